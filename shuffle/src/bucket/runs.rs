@@ -1,0 +1,241 @@
+//! Deciding when a buffer becomes a run, how finely it is sliced, and where it is kept.
+
+use std::{hash::Hash, time::Instant};
+
+use super::{
+    buffer::RunBuffer,
+    output::{MapOutput, Run},
+    slice::slice_bytes,
+};
+use crate::{
+    codec::{Encoder, Record},
+    error::Result,
+    hash::{hash_partition, position, stable_hash},
+    memory::Reservation,
+    storage::{Block, BlockFile, Form, Store},
+    workspace::Workspace,
+};
+
+/// Small runs are rearranged within the CPU's cache. Runs grow with the output, so that its blocks stay few.
+const RUN_BYTES: std::ops::RangeInclusive<usize> = 8 << 20..=128 << 20;
+
+/// Below this, the cost of a block outweighs what slicing gains.
+const LEAST_BLOCK_BYTES: usize = 4 << 10;
+
+/// Beyond this many blocks, the places being written to no longer fit in the CPU's cache.
+const MOST_BLOCKS: usize = 1 << 13;
+
+/// Above this many reducers nobody looks at where their input is.
+const MOST_SIZED_REDUCERS: usize = 1000;
+
+/// The shape of a shuffle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Layout {
+    /// How many map tasks there are. Each assumes that the others write about as much as it does.
+    pub maps: usize,
+    /// How many buckets each writes, up to [`Layout::MOST_REDUCERS`].
+    pub reducers: usize,
+    /// Whether reducers will read by [`Slice`](crate::Slice).
+    pub is_sliced: bool,
+}
+
+impl Layout {
+    /// The widest shuffle.
+    pub const MOST_REDUCERS: usize = 1 << 24;
+
+    /// The most slices that a bucket can have, as a power of two.
+    pub fn most_slice_bits(&self) -> u32 {
+        if self.is_sliced { (MOST_BLOCKS / self.reducers.max(1)).max(1).ilog2() } else { 0 }
+    }
+}
+
+/// Where a record goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// Its bucket.
+    pub reducer: usize,
+    /// Its place within the bucket. Slices are ranges of positions, and are read in ascending order.
+    pub position: u16,
+}
+
+impl Route {
+    /// The route into `reducer`'s bucket that aggregations and joins expect, for a key with this [`stable_hash`].
+    #[inline]
+    pub fn in_bucket(reducer: usize, hash: u64) -> Self {
+        Self { reducer, position: position(hash, 0) }
+    }
+
+    /// The route of a key under hash partitioning.
+    #[inline]
+    pub fn by_hash(key: &impl Hash, reducers: usize) -> Self {
+        let hash = stable_hash(key);
+        Self::in_bucket(hash_partition(hash, reducers), hash)
+    }
+}
+
+/// Writes records of any type as runs.
+pub(crate) struct RunWriter {
+    space: Workspace,
+    layout: Layout,
+    buffer: RunBuffer,
+    memory: Reservation,
+    /// The buffer's size at which to ask for more memory or end the run.
+    next_check: usize,
+    /// Set for an operator's own overflow, which must be divided however small its blocks turn out.
+    fixed_slice_bits: Option<u32>,
+    may_stay_in_memory: bool,
+    file: BlockFile,
+    output: MapOutput,
+}
+
+impl RunWriter {
+    pub(crate) fn new(space: &Workspace, layout: Layout) -> Self {
+        assert!(layout.reducers <= Layout::MOST_REDUCERS, "a shuffle has too many reducers");
+        let sized_reducers = if layout.reducers <= MOST_SIZED_REDUCERS { layout.reducers } else { 0 };
+        Self {
+            space: space.clone(),
+            layout,
+            buffer: RunBuffer::new(layout.most_slice_bits()),
+            memory: space.work_memory(),
+            next_check: space.budget().floor().min(64 << 10),
+            fixed_slice_bits: None,
+            may_stay_in_memory: true,
+            file: BlockFile::new(space.scratch(), "shuffle"),
+            output: MapOutput { bytes_by_reducer: vec![0; sized_reducers], ..MapOutput::default() },
+        }
+    }
+
+    /// Adds a record, and returns its encoding.
+    #[inline]
+    pub(crate) fn push<T: Record>(
+        &mut self,
+        encoder: &mut Encoder<T>,
+        record: &T,
+        route: Route,
+        form: Form,
+    ) -> Result<&[u8]> {
+        assert!(route.reducer < self.layout.reducers, "a record is routed to a reducer that does not exist");
+        if self.buffer.size() > self.next_check {
+            self.make_room()?;
+        }
+        let start = self.buffer.bytes.len();
+        encoder.encode(record, &mut self.buffer.bytes)?;
+        self.buffer.label(start, route.reducer, route.position, form);
+        Ok(&self.buffer.bytes[start..])
+    }
+
+    #[cold]
+    fn make_room(&mut self) -> Result<()> {
+        let size = self.buffer.size();
+        let limit = (self.output.bytes as usize / 2).clamp(*RUN_BYTES.start(), *RUN_BYTES.end());
+        // Take as large a step as the budget allows, but leave a small output with a small buffer.
+        let steps = std::iter::successors(Some(limit.min(size * 16)), |step| Some(step / 4 * 3));
+        let mut steps = steps.take_while(|&step| step > size + size / 4);
+        if let Some(granted) = steps.find(|&step| self.memory.try_hold(step)) {
+            self.next_check = granted;
+            self.buffer.reserve(granted);
+            return Ok(());
+        }
+        let was_refused = size + size / 4 < limit;
+        self.may_stay_in_memory &= !was_refused;
+        self.seal(false, was_refused)?;
+        if size > 2 * self.next_check {
+            // One huge record has stretched the buffer far past its reservation.
+            self.buffer = RunBuffer::new(self.layout.most_slice_bits());
+        }
+        Ok(())
+    }
+
+    fn slice_bits(&self, is_last: bool) -> u32 {
+        let (bytes, Layout { maps, reducers, .. }) = (self.buffer.bytes.len(), self.layout);
+        let affordable = (bytes / reducers / LEAST_BLOCK_BYTES).max(1).ilog2();
+        let reducer_bytes = (self.output.bytes as usize + bytes).saturating_mul(maps) / reducers;
+        let wanted = reducer_bytes.div_ceil(slice_bytes(&self.space)).next_power_of_two().ilog2();
+        // Until the last run there is no telling how much more will come.
+        affordable.min(if is_last { wanted } else { wanted + 3 }).min(self.layout.most_slice_bits())
+    }
+
+    fn seal(&mut self, is_last: bool, was_refused: bool) -> Result<()> {
+        self.space.check_cancelled()?;
+        let started = Instant::now();
+        let slice_bits = self.fixed_slice_bits.unwrap_or_else(|| self.slice_bits(is_last));
+        let mut plan = self.buffer.plan(self.layout.reducers, slice_bits);
+        let (len, data_len, records) = (plan.len(), plan.data_len(), self.buffer.records() as u64);
+        let kept =
+            self.may_stay_in_memory.then(|| Store::try_in_memory(self.space.budget(), len, |run| plan.write(run)));
+        let (store, start) = match kept.flatten() {
+            Some(store) => (store, 0),
+            None => {
+                let file = self.file.file()?;
+                let start = file.append_mapped(len, |run| plan.write(run))?;
+                // A map output belongs in a file, so only a run that was cut short counts as a spill.
+                if was_refused || self.fixed_slice_bits.is_some() {
+                    self.space.count_spill(records, data_len as u64);
+                }
+                (file.store().clone(), start)
+            }
+        };
+        let output = &mut self.output;
+        if !output.bytes_by_reducer.is_empty() {
+            plan.entries.iter().for_each(|entry| output.bytes_by_reducer[entry.reducer] += entry.header.len);
+        }
+        output.runs.push(Run { store, start, index: start as usize + data_len..start as usize + len });
+        output.records += records;
+        output.bytes += data_len as u64;
+        output.write_time += started.elapsed();
+        self.buffer.clear();
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self, fingerprint: u64) -> Result<MapOutput> {
+        if self.buffer.records() > 0 {
+            self.seal(true, false)?;
+        }
+        self.output.fingerprint = fingerprint;
+        Ok(self.output)
+    }
+}
+
+/// Divides by hash the records that an operator has no room for, so that it can take them a slice at a time.
+pub(crate) struct Overflow {
+    runs: RunWriter,
+    depth: u32,
+}
+
+impl Overflow {
+    const SLICE_BITS: u32 = 8;
+
+    /// An overflow that goes to disk. `depth` counts the overflows that its records have been through, this one too.
+    pub(crate) fn spill(space: &Workspace, depth: u32) -> Self {
+        let mut overflow = Self::like_a_shuffle(space);
+        (overflow.depth, overflow.runs.may_stay_in_memory) = (depth, false);
+        overflow
+    }
+
+    /// An overflow whose slices line up with a shuffle's, and which stays in memory if there is room.
+    pub(crate) fn like_a_shuffle(space: &Workspace) -> Self {
+        let mut runs = RunWriter::new(space, Layout { maps: 1, reducers: 1, is_sliced: true });
+        runs.fixed_slice_bits = Some(Self::SLICE_BITS);
+        runs.file = BlockFile::new(space.scratch(), "spill");
+        // Spilling must gain ground however small the budget is.
+        runs.next_check = 64 << 10;
+        Self { runs, depth: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn push<K: Hash + Record, X: Record>(
+        &mut self,
+        encoder: &mut Encoder<(K, X)>,
+        pair: &(K, X),
+        form: Form,
+    ) -> Result<()> {
+        let route = Route { reducer: 0, position: position(stable_hash(&pair.0), self.depth) };
+        self.runs.push(encoder, pair, route, form).map(drop)
+    }
+
+    pub(crate) fn finish(self) -> Result<Vec<Block>> {
+        let mut blocks = Vec::new();
+        self.runs.finish(0)?.find_bucket(0, None, &mut blocks)?;
+        Ok(blocks)
+    }
+}

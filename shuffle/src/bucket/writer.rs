@@ -1,0 +1,65 @@
+//! The map side of a shuffle that does not combine.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::quality::FixedState;
+
+use super::{
+    output::MapOutput,
+    runs::{Layout, Route, RunWriter},
+};
+use crate::{
+    codec::{Encoder, Record},
+    error::Result,
+    storage::Form,
+    workspace::Workspace,
+};
+
+/// Writes one map task's records into a bucket for each reducer.
+///
+/// ```
+/// use firesteel_shuffle::{Error, Layout, Route, ShuffleWriter, Workspace};
+///
+/// let space = Workspace::with_budget(1 << 20)?;
+/// let mut writer = ShuffleWriter::new(&space, Layout { maps: 1, reducers: 2, is_sliced: false });
+/// for n in 0..6u32 {
+///     writer.write(&n, Route { reducer: n as usize % 2, position: 0 })?;
+/// }
+/// let output = writer.finish()?;
+///
+/// let mut odd = Vec::new();
+/// for block in output.bucket(1)? {
+///     block.for_each(|n: u32| Ok::<_, Error>(odd.push(n)))?;
+/// }
+/// assert_eq!(odd, [1, 3, 5]);
+/// # Ok::<_, Error>(())
+/// ```
+pub struct ShuffleWriter<T> {
+    runs: RunWriter,
+    encoder: Encoder<T>,
+    fingerprint: u64,
+}
+
+impl<T: Record> ShuffleWriter<T> {
+    /// A writer for one map task.
+    pub fn new(space: &Workspace, layout: Layout) -> Self {
+        Self { runs: RunWriter::new(space, layout), encoder: Encoder::default(), fingerprint: 0 }
+    }
+
+    /// Adds a record.
+    ///
+    /// # Panics
+    /// If the route's reducer is not one of the layout's.
+    #[inline]
+    pub fn write(&mut self, record: &T, route: Route) -> Result<()> {
+        let mut hasher = FixedState::with_seed(route.reducer as u64).build_hasher();
+        hasher.write(self.runs.push(&mut self.encoder, record, route, Form::Values)?);
+        self.fingerprint = self.fingerprint.wrapping_add(hasher.finish());
+        Ok(())
+    }
+
+    /// Ends the output, which never changes afterwards.
+    pub fn finish(self) -> Result<MapOutput> {
+        self.runs.finish(self.fingerprint)
+    }
+}

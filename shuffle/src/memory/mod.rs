@@ -1,0 +1,7 @@
+//! The one memory budget of a process.
+
+mod budget;
+mod machine;
+
+pub use budget::{MemoryBudget, Purpose, Reservation};
+pub use machine::default_budget;

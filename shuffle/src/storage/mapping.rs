@@ -1,0 +1,22 @@
+//! Memory maps of scratch files: all of this crate's `unsafe`.
+#![allow(unsafe_code)]
+
+use std::{fs::File, io};
+
+use memmap2::{Mmap, MmapMut, MmapOptions};
+
+/// Maps the first `len` bytes of a scratch file for reading.
+pub(super) fn read(file: &File, len: u64) -> io::Result<Mmap> {
+    // SAFETY: the file is in a folder that only this user can enter, and its one writer only appends, so the mapped
+    // bytes do not change. The caller has checked that they are all there.
+    unsafe { MmapOptions::new().len(len as usize).map(file) }
+}
+
+/// Gives the file `len` more bytes at `offset`, its end, and maps them for writing.
+///
+/// The disk space is claimed first, so that a full disk is an error here and not a `SIGBUS` later.
+pub(super) fn extend(file: &File, offset: u64, len: usize) -> io::Result<MmapMut> {
+    fs4::FileExt::allocate(file, offset + len as u64)?;
+    // SAFETY: the file is private as above, and no block points into this part until the mapping is dropped.
+    unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }
+}
