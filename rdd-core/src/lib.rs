@@ -1,1 +1,64 @@
-//! Firesteel.
+//! RDDs: what they are, what can be done with them, and how one partition is computed.
+//!
+//! From the top down:
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `ops` | The transformations and actions, as methods of [`Rdd`] and [`Context`] |
+//! | `kinds` | The few kinds of RDD that they are made of |
+//! | `partitioner` | Where a key goes: by hash, by range, or by the user's own [`Partitioner`] |
+//! | `rdd` | [`Rdd`] itself, and the [`RddKind`] trait with the five properties that define one |
+//! | `handles` | What closures may capture: [`Shared`], [`Broadcast`], [`Accumulator`] |
+//! | `context`, `scheduler`, `lineage` | The driver's side: a [`Job`] over a graph of [`Lineage`] goes to a [`Scheduler`] |
+//! | `flow` | How records move between operators within a task |
+//! | `task`, `cache` | The executor's side: a [`TaskBody`] runs in a [`TaskEnv`] |
+//! | `ship` | Sending closures to other processes |
+
+mod action;
+mod cache;
+mod call_site;
+mod cancel;
+mod context;
+mod data;
+mod error;
+mod failure;
+mod flow;
+mod handles;
+mod ids;
+mod kinds;
+mod lease;
+mod lineage;
+mod ops;
+mod partitioner;
+mod rdd;
+mod scheduler;
+mod settings;
+mod ship;
+mod task;
+mod teardown;
+mod values;
+
+pub use cache::{CacheChange, CachedBlocks, CachedSize, StorageLevel};
+pub use call_site::{CallSite, Operation, operation};
+pub use cancel::CancelToken;
+pub use context::Context;
+pub use data::{Data, Key, Portable};
+pub use error::{Error, Result};
+pub use failure::{Flow, Stop, TaskFailure};
+pub use firesteel_shuffle::{OutputId, SelfDescribing, stable_hash};
+pub use flow::{Emitter, Lent, Records, Sink};
+pub use handles::{Accumulator, Broadcast, PartitionData};
+pub use ids::{ExecutorId, RddId, ShuffleId, TaskId, ValueId};
+pub use lease::Released;
+pub use lineage::{Dependency, Lineage, NarrowDependency, ShuffleDependency};
+pub use ops::*;
+pub use partitioner::{AnyPartitioning, HashPartitioner, IntoPartitioning, Partitioner, Partitioning};
+pub use rdd::{Rdd, RddKind};
+pub use scheduler::{Job, Scheduler};
+pub use settings::*;
+pub use ship::{Shared, share};
+pub use task::{
+    AccumulatorUpdate, MapStatus, Payload, Remote, ShuffleInputs, TaskBody, TaskContext, TaskEnv, TaskInput,
+    TaskMetrics, TaskOutput, TaskReport, UpdateOrigin, Volume, panic_message,
+};
+pub use values::{Resource, serve_value};

@@ -1,0 +1,103 @@
+//! The receiving end of an operator.
+
+use std::mem::needs_drop;
+
+use crate::failure::Flow;
+
+/// Receives a partition's records, in order. Only [`push`](Self::push) is needed; the others are for speed.
+pub trait Sink<T> {
+    /// Takes one record.
+    fn push(&mut self, record: T) -> Flow;
+
+    /// Takes all of a batch, and leaves its buffer for the next.
+    #[inline]
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        batch.drain(..).try_for_each(|record| self.push(record))
+    }
+
+    /// Takes records that stay where they are, cloning them unless it needs only to look.
+    #[inline]
+    fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
+        if needs_drop::<T>() || lent.records.len() < 8 {
+            return lent.records.iter().try_for_each(|record| self.push((lent.clone_one)(record)));
+        }
+        self.push_all(&mut (lent.clone_all)(lent.records))
+    }
+}
+
+/// Borrowed records, with the means to clone them for a reader that does not know that it can.
+pub struct Lent<'a, T> {
+    records: &'a [T],
+    clone_one: fn(&T) -> T,
+    clone_all: fn(&[T]) -> Vec<T>,
+}
+
+impl<'a, T> Lent<'a, T> {
+    pub(super) fn new(records: &'a [T]) -> Self
+    where
+        T: Clone,
+    {
+        Self { records, clone_one: T::clone, clone_all: <[T]>::to_vec }
+    }
+
+    /// The records.
+    pub fn records(&self) -> &'a [T] {
+        self.records
+    }
+
+    /// Some of the records.
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+        Self { records: &self.records[range], ..*self }
+    }
+}
+
+/// A closure as a sink.
+pub(crate) struct ByValue<F>(pub F);
+
+impl<T, F: FnMut(T) -> Flow> Sink<T> for ByValue<F> {
+    #[inline]
+    fn push(&mut self, record: T) -> Flow {
+        self.0(record)
+    }
+}
+
+/// A closure as a sink that clones nothing.
+pub(crate) struct ByReference<F>(pub F);
+
+impl<T, F: FnMut(&T) -> Flow> Sink<T> for ByReference<F> {
+    #[inline]
+    fn push(&mut self, record: T) -> Flow {
+        self.0(&record)
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        let flow = batch.iter().try_for_each(&mut self.0);
+        batch.clear();
+        flow
+    }
+
+    fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
+        lent.records.iter().try_for_each(&mut self.0)
+    }
+}
+
+/// A sink whose every call is made through `around`.
+pub(crate) struct Around<'a, T> {
+    pub sink: &'a mut dyn Sink<T>,
+    pub around: &'a mut dyn FnMut(&mut dyn FnMut() -> Flow) -> Flow,
+}
+
+impl<T> Sink<T> for Around<'_, T> {
+    fn push(&mut self, record: T) -> Flow {
+        let mut record = Some(record);
+        (self.around)(&mut || record.take().map_or(Ok(()), |record| self.sink.push(record)))
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        (self.around)(&mut || self.sink.push_all(batch))
+    }
+
+    fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
+        (self.around)(&mut || self.sink.lend(Lent { ..lent }))
+    }
+}

@@ -1,0 +1,11 @@
+//! The handles that a context makes for closures to capture.
+
+mod accumulator;
+mod broadcast;
+mod deferred;
+mod partition_data;
+
+pub use accumulator::Accumulator;
+pub use broadcast::Broadcast;
+pub(crate) use deferred::Deferred;
+pub use partition_data::PartitionData;

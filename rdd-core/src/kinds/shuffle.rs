@@ -1,0 +1,171 @@
+//! What every kind that reads a shuffle needs: the dependency, its map side, and a repeatable order on request.
+
+use std::sync::Arc;
+
+use firesteel_shuffle::{
+    Aggregator, Block, CombiningWriter, ExternalSorter, Layout, MapOutput, Route, ShuffleWriter,
+    codec::{self, Encoder, Record},
+    stable_hash,
+};
+use serde_bytes::ByteBuf;
+
+use crate::{
+    call_site::CallSite,
+    data::{Data, Key, Portable},
+    error::Result,
+    failure::{Flow, Stop},
+    flow::{ByValue, Emitter, Sink},
+    ids::ShuffleId,
+    lease::Released,
+    lineage::{Dependency, ShuffleDependency},
+    partitioner::Partitioning,
+    rdd::Rdd,
+    ship::{DriverOnly, Shared, share},
+    task::{Produced, TaskCode, TaskContext},
+    teardown::Shallow,
+};
+
+/// The reduce side's hold on a shuffle. Only its id is shipped, so a stage's lineage ends here.
+#[derive(Clone)]
+pub(crate) struct Shuffle {
+    id: Shared<ShuffleId>,
+    dependency: DriverOnly<Arc<ShuffleDependency>>,
+}
+
+impl Shuffle {
+    fn new<T>(
+        parent: &Rdd<T>,
+        reducers: usize,
+        is_sliced: bool,
+        write: impl Fn(&Rdd<T>, Layout, &TaskContext) -> Result<MapOutput, Stop> + Portable,
+    ) -> Self {
+        let (context, rdd) = (parent.context(), parent.clone());
+        let id = context.new_shuffle_id();
+        let plan = share((id, Layout { maps: parent.num_partitions(), reducers, is_sliced }));
+        let map_task = move |task: &TaskContext| Ok(Produced::MapOutput(plan.0, write(&rdd, plan.1, task)?));
+        let dependency = ShuffleDependency {
+            id,
+            parent: parent.lineage().clone(),
+            num_reducers: reducers,
+            map_code: Shallow::new(TaskCode::of(map_task, CallSite::current("a shuffle"))),
+            _outputs: context.lease(Released::Shuffle(id)),
+        };
+        Self { id: share(id), dependency: DriverOnly::new(Arc::new(dependency)) }
+    }
+
+    /// Sends each record where `route` says.
+    pub(crate) fn routed<T: Data>(
+        parent: &Rdd<T>,
+        reducers: usize,
+        is_sliced: bool,
+        route: impl Fn(&T) -> Result<Route, Stop> + Portable,
+    ) -> Self {
+        Self::new(parent, reducers, is_sliced, move |parent, layout, task| {
+            let mut writer = ShuffleWriter::new(task.workspace(), layout);
+            parent.read_refs(task.partition(), task, |record| Ok(writer.write(record, route(record)?)?))?;
+            Ok(writer.finish()?)
+        })
+    }
+
+    /// Sends each pair to its key's partition, and within that to a slice by its key's hash.
+    pub(crate) fn by_key<K: Key, V: Data>(
+        parent: &Rdd<(K, V)>,
+        partitioning: &Partitioning<K>,
+        is_sliced: bool,
+    ) -> Self {
+        let partitioning = partitioning.clone();
+        Self::routed(parent, partitioning.num_partitions(), is_sliced, move |(key, _)| {
+            let hash = stable_hash(key);
+            Ok(Route::in_bucket(partitioning.locate(key, hash)?, hash))
+        })
+    }
+
+    /// Like [`by_key`](Self::by_key), but combines on the map side while that pays.
+    pub(crate) fn combining<K: Key, V: Data, A>(
+        parent: &Rdd<(K, V)>,
+        partitioning: &Partitioning<K>,
+        aggregator: A,
+    ) -> Self
+    where
+        A: Aggregator<V, Combiner: Data> + Portable,
+    {
+        let partitioning = partitioning.clone();
+        Self::new(parent, partitioning.num_partitions(), true, move |parent, layout, task| {
+            let locate = |key: &K, hash| partitioning.locate(key, hash);
+            let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
+            let mut batches = Rebatch::new(|batch: &mut Vec<(K, V)>| writer.write_all(batch.drain(..)));
+            parent.compute(task.partition(), task, &mut batches)?;
+            batches.flush()?;
+            writer.finish()
+        })
+    }
+
+    pub(crate) fn dependency(&self) -> Dependency {
+        Dependency::Shuffle(Arc::clone(&self.dependency))
+    }
+
+    /// The task's bucket from every map output.
+    pub(crate) fn fetch(&self, task: &TaskContext) -> Result<Vec<Block>, Stop> {
+        task.fetch(*self.id)
+    }
+}
+
+/// Gathers records that arrive alone into small batches, which it can bound because it can measure them.
+struct Rebatch<T, F> {
+    waiting: Vec<T>,
+    waiting_bytes: usize,
+    take: F,
+}
+
+impl<T: Data, F: FnMut(&mut Vec<T>) -> Flow> Rebatch<T, F> {
+    const BYTES: usize = 8 << 10;
+
+    fn new(take: F) -> Self {
+        Self { waiting: Vec::new(), waiting_bytes: 0, take }
+    }
+
+    fn flush(&mut self) -> Flow {
+        self.waiting_bytes = 0;
+        (self.take)(&mut self.waiting)
+    }
+}
+
+impl<T: Data, F: FnMut(&mut Vec<T>) -> Flow> Sink<T> for Rebatch<T, F> {
+    #[inline]
+    fn push(&mut self, record: T) -> Flow {
+        self.waiting_bytes += codec::memory_size(&record).max(1);
+        self.waiting.push(record);
+        if self.waiting_bytes < Self::BYTES { Ok(()) } else { self.flush() }
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        self.flush()?;
+        (self.take)(batch)
+    }
+}
+
+/// Runs an operator whose order depends on memory and timing, and sorts its pairs if a reader needs a repeatable one.
+///
+/// `produce` should read its inputs [in bulk](TaskContext::in_bulk). The order is that of the keys' digests and then of the encoded
+/// bytes, so it asks nothing of the types, and one copy of the sort serves them all.
+pub(crate) fn emit_unordered<K: Record, X: Record>(
+    task: &TaskContext,
+    out: &mut Emitter<(K, X)>,
+    produce: impl FnOnce(&mut Emitter<(K, X)>) -> Flow,
+) -> Flow {
+    if !task.needs_repeatable_order {
+        task.state.has_met_loose_order.set(true);
+        return produce(out);
+    }
+    let had_met_loose_order = task.state.has_met_loose_order.get();
+    let (mut sorter, mut encoder) = (ExternalSorter::new(task.workspace(), <(u64, ByteBuf)>::cmp), Encoder::default());
+    let mut sink = ByValue(|pair: (K, X)| {
+        let mut bytes = Vec::new();
+        encoder.encode(&pair, &mut bytes)?;
+        Ok(sorter.insert((codec::digest(&pair.0), bytes.into()))?)
+    });
+    Emitter::run(&mut sink, &task.in_bulk(), |unsorted| produce(unsorted))?;
+    task.state.has_met_loose_order.set(had_met_loose_order);
+    let emit: &mut dyn FnMut((u64, ByteBuf)) -> Flow = &mut |(_, bytes)| out.emit(codec::decode(&bytes)?);
+    sorter.drain(emit)
+}

@@ -1,0 +1,89 @@
+//! The primitives that all narrow transformations of one RDD come down to.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::{
+    call_site::operation,
+    data::Portable,
+    failure::Flow,
+    flow::{Emitter, Records, Sink},
+    kinds::MapPartitionsRdd,
+    rdd::Rdd,
+    task::TaskContext,
+};
+
+impl<T> Rdd<T> {
+    /// An RDD whose partitions `compute` makes from this one's, which it reads as a kind of RDD reads its parent.
+    ///
+    /// Pass `keeps_partitioner` only if no key leaves its partition.
+    #[track_caller]
+    pub fn derive<U>(
+        &self,
+        keeps_partitioner: bool,
+        compute: impl Fn(&Self, &TaskContext, &mut Emitter<U>) -> Flow + Portable,
+    ) -> Rdd<U> {
+        let _operation = operation("derive");
+        let partitioner = self.any_partitioner().filter(|_| keeps_partitioner);
+        self.context().new_rdd(MapPartitionsRdd::new(self, partitioner, compute))
+    }
+
+    /// An RDD of whatever `step` emits for each record.
+    #[track_caller]
+    pub fn transform<U>(
+        &self,
+        keeps_partitioner: bool,
+        step: impl Fn(T, &TaskContext, &mut Emitter<U>) -> Flow + Portable,
+    ) -> Rdd<U> {
+        let _operation = operation("transform");
+        self.derive(keeps_partitioner, move |parent, task, out| {
+            parent.read_into(task, out, |record, out| step(record, task, out))
+        })
+    }
+
+    /// Hands each record of the task's partition to `step`, and keeps what it emits moving.
+    #[inline]
+    pub(crate) fn read_into<U>(
+        &self,
+        task: &TaskContext,
+        out: &mut Emitter<U>,
+        step: impl FnMut(T, &mut Emitter<U>) -> Flow,
+    ) -> Flow {
+        self.compute(task.partition(), task, &mut Steps { task, out, step })
+    }
+
+    /// Replaces each partition's records with what `f` makes of them. They stream through, in and out.
+    #[track_caller]
+    pub fn map_partitions<I>(&self, f: impl Fn(Records<T>) -> I + Portable) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: 'static>,
+    {
+        let _operation = operation("map_partitions");
+        self.derive(false, move |parent, task, out| out.emit_all(f(parent.records(task.partition(), task))))
+    }
+}
+
+struct Steps<'a, 'b, U, F> {
+    task: &'a TaskContext,
+    out: &'a mut Emitter<'b, U>,
+    step: F,
+}
+
+impl<T, U, F: FnMut(T, &mut Emitter<U>) -> Flow> Sink<T> for Steps<'_, '_, U, F> {
+    #[inline]
+    fn push(&mut self, record: T) -> Flow {
+        (self.step)(record, self.out)?;
+        self.out.pace()
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        // A closure may be slow, so cancellation does not wait for the end of the batch.
+        let cancel = self.task.workspace().cancel_flag();
+        for record in batch.drain(..) {
+            if cancel.load(Relaxed) {
+                return self.task.check();
+            }
+            (self.step)(record, self.out)?;
+        }
+        self.out.flush()
+    }
+}

@@ -1,0 +1,158 @@
+//! The primitives that all sorts come down to.
+
+use std::cmp::Ordering;
+
+use firesteel_shuffle::{ExternalSorter, Slice, codec::digest, slices};
+
+use crate::{
+    call_site::operation,
+    data::{Data, Key, Portable},
+    error::Result,
+    failure::{Flow, Stop},
+    flow::Emitter,
+    handles::Deferred,
+    kinds::{Shuffle, ShuffledRdd},
+    partitioner::{Bounds, IntoPartitioning, Partitioning, Ranges, Sample},
+    rdd::Rdd,
+    ship::share,
+    task::TaskContext,
+};
+
+impl<K: Data, V: Data> Rdd<(K, V)> {
+    /// Sorts pairs by key, ascending, into `partitions` ranges. The sort is not stable.
+    #[track_caller]
+    pub fn sort_by_key_with(&self, partitions: usize) -> Self
+    where
+        K: Ord,
+    {
+        let _operation = operation("sort_by_key_with");
+        self.sort_by_key_cmp_with(partitions, K::cmp)
+    }
+
+    /// Sorts pairs by key in the order of `compare`, into `partitions` ranges. The sort is not stable.
+    ///
+    /// The first action on the result also samples this RDD, to choose the ranges.
+    #[track_caller]
+    pub fn sort_by_key_cmp_with(&self, partitions: usize, compare: impl Fn(&K, &K) -> Ordering + Portable) -> Self {
+        let _operation = operation("sort_by_key_cmp_with");
+        let ranges = self.ranges(partitions, compare);
+        let (partitioning, routes) = (Partitioning::new(partitions, ranges.clone()), ranges.clone());
+        let shuffle = Shuffle::routed(self, partitions, true, move |(key, _)| Ok(routes.route(key)));
+        ShuffledRdd::of(self, shuffle, partitioning, move |bucket, task, out| {
+            let mut sorter = sorter(task, |a: &(K, V), b: &(K, V)| (ranges.compare)(&a.0, &b.0));
+            slices(task.workspace(), [bucket]).try_for_each(|[slice]| {
+                slice.for_each(|(key, _)| ranges.route(key).position, |pair| sorter.insert(pair))?;
+                sorter.drain(|pair| out.emit(pair))
+            })
+        })
+    }
+
+    /// A partitioner that cuts keys into ranges in the order of `compare`, with about as many of this RDD's in each.
+    ///
+    /// The first action that needs the ranges samples this RDD for them.
+    #[track_caller]
+    pub fn range_partitioner_cmp(
+        &self,
+        partitions: usize,
+        compare: impl Fn(&K, &K) -> Ordering + Portable,
+    ) -> Partitioning<K> {
+        let _operation = operation("range_partitioner_cmp");
+        Partitioning::new(partitions, self.ranges(partitions, compare))
+    }
+
+    /// Moves each pair to its key's partition, and sorts each partition by key.
+    #[track_caller]
+    pub fn repartition_and_sort_within_partitions(&self, partitioner: impl IntoPartitioning<K>) -> Self
+    where
+        K: Key + Ord,
+    {
+        let _operation = operation("repartition_and_sort_within_partitions");
+        self.sort_within(partitioner.into_partitioning(), |a, b| a.0.cmp(&b.0))
+    }
+
+    /// Moves each pair to its key's partition, and sorts each partition in the order of `compare`.
+    pub(super) fn sort_within(
+        &self,
+        partitioning: Partitioning<K>,
+        compare: impl Fn(&(K, V), &(K, V)) -> Ordering + Portable,
+    ) -> Self
+    where
+        K: Key,
+    {
+        fn emit_sorted<T: Data>(
+            compare: impl Fn(&T, &T) -> Ordering,
+            task: &TaskContext,
+            out: &mut Emitter<T>,
+            produce: impl FnOnce(&mut dyn FnMut(T) -> Flow) -> Flow,
+        ) -> Flow {
+            let mut sorter = sorter(task, compare);
+            produce(&mut |record| Ok(sorter.insert(record)?))?;
+            sorter.drain(|record| out.emit(record))
+        }
+
+        if self.is_placed_by(&partitioning) {
+            return self.derive(true, move |parent, task, out| {
+                emit_sorted(&compare, task, out, |insert| parent.read(task.partition(), &task.in_bulk(), insert))
+            });
+        }
+        ShuffledRdd::of(self, Shuffle::by_key(self, &partitioning, false), partitioning, move |bucket, task, out| {
+            emit_sorted(&compare, task, out, |insert| Slice::whole(task.workspace(), bucket).for_each_pair(insert))
+        })
+    }
+
+    fn ranges<F: Fn(&K, &K) -> Ordering + Portable>(&self, partitions: usize, compare: F) -> Ranges<K, F> {
+        let (rdd, for_bounds) = (self.clone(), compare.clone());
+        let bounds = Deferred::new(move || {
+            let samples = if partitions > 1 { rdd.sample_keys(partitions)? } else { Vec::new() };
+            Ok(Bounds::choose(samples, partitions, &for_bounds))
+        });
+        Ranges { bounds, compare }
+    }
+
+    /// Draws alike from each partition, and then again from any so large that it deserved far more.
+    fn sample_keys(&self, ranges: usize) -> Result<Vec<Sample<K>>> {
+        let inputs = self.num_partitions();
+        let wanted = (ranges * 100).clamp(1 << 16, 1 << 20);
+        let room = (self.context().max_result_size() / 8).min(64 << 20) as usize;
+        let draw = |partitions: Vec<usize>| {
+            let quota = share((2 * wanted / partitions.len().max(1) + 1, room / partitions.len().max(1)));
+            self.run_tasks(partitions, false, move |rdd, task| {
+                let (mut sample, (most_keys, most_bytes)) = (Sample::new(), *quota);
+                rdd.read_refs(task.partition(), task, |pair| {
+                    sample.offer(pair, most_keys, most_bytes);
+                    Ok(())
+                })?;
+                Ok::<_, Stop>(sample)
+            })
+        };
+        let mut samples = draw((0..inputs).collect())?;
+        let total: u64 = samples.iter().map(|sample| sample.records).sum();
+        let is_undersampled = |sample: &Sample<K>| {
+            let deserved = sample.records as f64 * (wanted as f64 / total as f64).min(1.0);
+            sample.records > 4 * total / inputs as u64 && (sample.len() as f64) < deserved / 4.0
+        };
+        let large: Vec<_> = (0..inputs).filter(|&partition| is_undersampled(&samples[partition])).collect();
+        if !large.is_empty() {
+            large.iter().zip(draw(large.clone())?).for_each(|(&partition, sample)| samples[partition] = sample);
+        }
+        Ok(samples)
+    }
+}
+
+/// A sorter that also orders tied records, if a reader needs a repeatable order.
+fn sorter<T: Data>(
+    task: &TaskContext,
+    compare: impl Fn(&T, &T) -> Ordering,
+) -> ExternalSorter<'_, T, impl Fn(&T, &T) -> Ordering> {
+    let breaks_ties = task.needs_repeatable_order;
+    task.state.has_met_loose_order.update(|has_met| has_met || !breaks_ties);
+    ExternalSorter::new(task.workspace(), move |a: &T, b: &T| {
+        let order = compare(a, b);
+        if breaks_ties && order.is_eq() { by_digest(a, b) } else { order }
+    })
+}
+
+#[cold]
+fn by_digest<T: Data>(a: &T, b: &T) -> Ordering {
+    digest(a).cmp(&digest(b))
+}

@@ -1,0 +1,166 @@
+//! Values that executors keep once each, or ask the driver for, and do not get with every stage.
+
+use std::{
+    any::Any,
+    collections::BTreeMap,
+    ops::Deref,
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use firesteel_shuffle::codec::{self, Record};
+use parking_lot::Mutex;
+
+use crate::{
+    call_site::CallSite,
+    data::Portable,
+    error::{Error, Result},
+    ids::ValueId,
+    lease::Lease,
+    ship::{Erased, Handle, Host, Packer, Ship, Unpacker, Upcast},
+};
+
+pub(crate) fn new_value_id() -> ValueId {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    ValueId(NEXT.fetch_add(1, Relaxed))
+}
+
+trait Parts: Send + Sync {
+    fn encode(&self, part: usize) -> Option<firesteel_shuffle::Result<Vec<u8>>>;
+}
+
+static EXPORTS: Mutex<BTreeMap<ValueId, Weak<dyn Parts>>> = Mutex::new(BTreeMap::new());
+
+/// Values on the driver that executors can ask for one by one, for as long as this lives.
+pub(crate) struct Export<T> {
+    pub(crate) id: ValueId,
+    pub(crate) parts: Vec<T>,
+}
+
+impl<T: Record + Send + Sync + 'static> Export<T> {
+    pub(crate) fn new(parts: Vec<T>) -> Arc<Self> {
+        let export = Arc::new(Self { id: new_value_id(), parts });
+        EXPORTS.lock().insert(export.id, Arc::downgrade(&export) as Weak<dyn Parts>);
+        export
+    }
+}
+
+impl<T: Record + Send + Sync> Parts for Export<T> {
+    fn encode(&self, part: usize) -> Option<firesteel_shuffle::Result<Vec<u8>>> {
+        self.parts.get(part).map(codec::encode_checked)
+    }
+}
+
+impl<T> Drop for Export<T> {
+    fn drop(&mut self) {
+        EXPORTS.lock().remove(&self.id);
+    }
+}
+
+/// Answers an executor's [`Remote::fetch_value`](crate::Remote::fetch_value), on the driver.
+///
+/// This runs the user's `Serialize` code, which may panic.
+pub fn serve_value(id: ValueId, part: usize) -> Result<Vec<u8>> {
+    let export = EXPORTS.lock().get(&id).and_then(Weak::upgrade);
+    let encoded = export.and_then(|export| export.encode(part));
+    Ok(encoded.ok_or_else(|| Error::Io(format!("the driver no longer has value {id}")))??)
+}
+
+type Fetch = Box<dyn Fn(ValueId, usize) -> Result<Vec<u8>> + Send + Sync>;
+type Resident = Arc<dyn Any + Send + Sync>;
+
+/// The broadcasts and resources that an executor holds.
+pub(crate) struct ValueStore {
+    /// Each has a lock of its own, so that one slow fetch holds up only those who wait for the same value.
+    residents: Mutex<BTreeMap<ValueId, Arc<Mutex<Option<Resident>>>>>,
+    fetch: Fetch,
+}
+
+impl ValueStore {
+    /// With no way to `fetch`, this process is taken to be the driver.
+    pub(crate) fn new(fetch: Option<Fetch>) -> Arc<Self> {
+        Arc::new(Self { residents: Mutex::default(), fetch: fetch.unwrap_or_else(|| Box::new(serve_value)) })
+    }
+
+    pub(crate) fn release(&self, id: ValueId) {
+        let released = self.residents.lock().remove(&id);
+        // The user's destructor runs outside the lock.
+        drop(released);
+    }
+}
+
+impl Host for ValueStore {
+    fn resident(&self, id: ValueId, create: &dyn Fn() -> Result<Resident>) -> Result<Resident> {
+        let slot = self.residents.lock().entry(id).or_default().clone();
+        let mut slot = slot.lock();
+        let resident = slot.take().map_or_else(create, Ok)?;
+        Ok(slot.insert(resident).clone())
+    }
+
+    fn fetch(&self, id: ValueId, part: usize) -> Result<Vec<u8>> {
+        (self.fetch)(id, part)
+    }
+}
+
+/// The typed form of [`Host::resident`].
+pub(crate) fn resident<T: Any + Send + Sync>(
+    host: &dyn Host,
+    id: ValueId,
+    create: impl Fn() -> Result<T>,
+) -> Result<Arc<T>> {
+    Ok(host.resident(id, &|| Ok(Arc::new(create()?)))?.downcast().expect("a value keeps its type"))
+}
+
+type Build<T> = dyn Fn() -> T + Send + Sync;
+
+impl<T, F: Fn() -> T + Portable> Upcast<Build<T>> for F {
+    fn upcast(self: Arc<Self>) -> Arc<Build<T>> {
+        self
+    }
+}
+
+/// A value that each executor builds for itself, once, when it is first used.
+/// See [`Context::resource`](crate::Context::resource).
+pub struct Resource<T>(Handle<Recipe<T>>);
+
+struct Recipe<T> {
+    id: ValueId,
+    build: Erased<Build<T>>,
+    built: Arc<OnceLock<T>>,
+    _on_executors: Option<Lease>,
+}
+
+impl<T: Send + Sync + 'static> Resource<T> {
+    pub(crate) fn new(id: ValueId, build: impl Fn() -> T + Portable, site: CallSite, lease: Option<Lease>) -> Self {
+        Self(Handle::new(Recipe { id, build: Erased::new(build, site), built: Arc::default(), _on_executors: lease }))
+    }
+}
+
+impl<T: Send + Sync + 'static> Ship for Recipe<T> {
+    fn pack(&self, packer: &mut Packer) -> Result<()> {
+        packer.value(&self.id)?;
+        self.build.pack(packer)
+    }
+
+    fn unpack(unpacker: &mut Unpacker) -> Result<Self> {
+        let (id, build) = (unpacker.value()?, Erased::unpack(unpacker)?);
+        Ok(Self { id, build, built: resident(&**unpacker.host(), id, || Ok(OnceLock::new()))?, _on_executors: None })
+    }
+}
+
+impl<T: Send + Sync + 'static> Clone for Resource<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Deref for Resource<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0.built.get_or_init(&*self.0.build)
+    }
+}
