@@ -96,7 +96,13 @@ impl Context {
     /// ```
     #[track_caller]
     pub fn on_executor_start(&self, hook: impl Fn() + Portable) {
-        let hook = Resource::new(new_value_id(), hook, CallSite::current("on_executor_start"), None);
+        self.on_executor_start_at(CallSite::current("on_executor_start"), hook);
+    }
+
+    /// For a builder, which is given the hook before there is a context, and whose caller an error should name.
+    #[doc(hidden)]
+    pub fn on_executor_start_at(&self, site: CallSite, hook: impl Fn() + Portable) {
+        let hook = Resource::new(new_value_id(), hook, site, None);
         let mut hooks = self.0.start_hooks.lock();
         *hooks = HandleList::new(hooks.iter().cloned().chain([hook]).collect());
     }
