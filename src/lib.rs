@@ -2,7 +2,10 @@
 //!
 //! This crate only wires the others together. [`Rdd`] has the operations and [`Context`] the sources.
 
-pub use firesteel_dag_scheduler as dag_scheduler;
+mod builder;
+
+pub use builder::{Builder, builder, context};
+pub use firesteel_dag_scheduler::{self as dag_scheduler, Event, Listener};
 pub use firesteel_rdd_core::*;
 pub use firesteel_shuffle as shuffle;
 
