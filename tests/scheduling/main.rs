@@ -1,0 +1,13 @@
+//! The scheduler: scripted scenarios against its state machine, and whole jobs on the local backend.
+
+mod bookkeeping;
+mod executor_loss;
+mod fetch_failure;
+mod graph;
+mod local;
+mod placement;
+mod rdds;
+mod redo;
+mod retries;
+mod script;
+mod sharing;
