@@ -47,7 +47,7 @@ pub use error::{Error, Result};
 pub use failure::{Flow, Stop, TaskFailure};
 pub use firesteel_shuffle::{OutputId, SelfDescribing, stable_hash};
 pub use flow::{Emitter, Lent, Records, Sink};
-pub use handles::{Accumulator, Broadcast, PartitionData};
+pub use handles::{Accumulator, Broadcast, PartitionData, SideFile};
 pub use ids::{ExecutorId, RddId, ShuffleId, TaskId, ValueId};
 pub use lease::Released;
 pub use lineage::{Dependency, Lineage, NarrowDependency, ShuffleDependency};

@@ -4,6 +4,7 @@ use std::{
     any::Any,
     collections::BTreeMap,
     ops::Deref,
+    path::PathBuf,
     sync::{
         Arc, OnceLock, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -27,35 +28,46 @@ pub(crate) fn new_value_id() -> ValueId {
     ValueId(NEXT.fetch_add(1, Relaxed))
 }
 
-trait Parts: Send + Sync {
-    fn encode(&self, part: usize) -> Option<firesteel_shuffle::Result<Vec<u8>>>;
+/// Something on the driver that executors fetch a part at a time.
+pub(crate) trait Parts: Send + Sync {
+    fn encode(&self, part: usize) -> Option<Result<Vec<u8>>>;
 }
 
 static EXPORTS: Mutex<BTreeMap<ValueId, Weak<dyn Parts>>> = Mutex::new(BTreeMap::new());
+
+/// Lets executors ask for something, until this drops.
+pub(crate) struct Listing(ValueId);
+
+impl Listing {
+    pub(crate) fn new(id: ValueId, parts: Weak<dyn Parts>) -> Self {
+        EXPORTS.lock().insert(id, parts);
+        Self(id)
+    }
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        EXPORTS.lock().remove(&self.0);
+    }
+}
 
 /// Values on the driver that executors can ask for one by one, for as long as this lives.
 pub(crate) struct Export<T> {
     pub(crate) id: ValueId,
     pub(crate) parts: Vec<T>,
+    _listing: Listing,
 }
 
 impl<T: Record + Send + Sync + 'static> Export<T> {
     pub(crate) fn new(parts: Vec<T>) -> Arc<Self> {
-        let export = Arc::new(Self { id: new_value_id(), parts });
-        EXPORTS.lock().insert(export.id, Arc::downgrade(&export) as Weak<dyn Parts>);
-        export
+        let id = new_value_id();
+        Arc::new_cyclic(|export: &Weak<Self>| Self { id, parts, _listing: Listing::new(id, export.clone()) })
     }
 }
 
 impl<T: Record + Send + Sync> Parts for Export<T> {
-    fn encode(&self, part: usize) -> Option<firesteel_shuffle::Result<Vec<u8>>> {
-        self.parts.get(part).map(codec::encode_checked)
-    }
-}
-
-impl<T> Drop for Export<T> {
-    fn drop(&mut self) {
-        EXPORTS.lock().remove(&self.id);
+    fn encode(&self, part: usize) -> Option<Result<Vec<u8>>> {
+        self.parts.get(part).map(|part| Ok(codec::encode_checked(part)?))
     }
 }
 
@@ -65,7 +77,7 @@ impl<T> Drop for Export<T> {
 pub fn serve_value(id: ValueId, part: usize) -> Result<Vec<u8>> {
     let export = EXPORTS.lock().get(&id).and_then(Weak::upgrade);
     let encoded = export.and_then(|export| export.encode(part));
-    Ok(encoded.ok_or_else(|| Error::Io(format!("the driver no longer has value {id}")))??)
+    encoded.ok_or_else(|| Error::Io(format!("the driver no longer has value {id}")))?
 }
 
 type Fetch = Box<dyn Fn(ValueId, usize) -> Result<Vec<u8>> + Send + Sync>;
@@ -76,12 +88,14 @@ pub(crate) struct ValueStore {
     /// Each has a lock of its own, so that one slow fetch holds up only those who wait for the same value.
     residents: Mutex<BTreeMap<ValueId, Arc<Mutex<Option<Resident>>>>>,
     fetch: Fetch,
+    scratch_roots: Vec<PathBuf>,
 }
 
 impl ValueStore {
     /// With no way to `fetch`, this process is taken to be the driver.
-    pub(crate) fn new(fetch: Option<Fetch>) -> Arc<Self> {
-        Arc::new(Self { residents: Mutex::default(), fetch: fetch.unwrap_or_else(|| Box::new(serve_value)) })
+    pub(crate) fn new(fetch: Option<Fetch>, scratch_roots: Vec<PathBuf>) -> Arc<Self> {
+        let fetch = fetch.unwrap_or_else(|| Box::new(serve_value));
+        Arc::new(Self { residents: Mutex::default(), fetch, scratch_roots })
     }
 
     pub(crate) fn release(&self, id: ValueId) {
@@ -101,6 +115,10 @@ impl Host for ValueStore {
 
     fn fetch(&self, id: ValueId, part: usize) -> Result<Vec<u8>> {
         (self.fetch)(id, part)
+    }
+
+    fn scratch_roots(&self) -> &[PathBuf] {
+        &self.scratch_roots
     }
 }
 

@@ -1,11 +1,13 @@
 //! Every setting, in one typed place.
 
+mod cluster;
 mod master;
 mod variable;
 
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+pub use cluster::{ClusterSettings, Secret};
 pub use master::Master;
 use variable::{parsed, switch};
 
@@ -30,6 +32,8 @@ pub struct Settings {
     pub checkpoint_dir: Option<String>,
     /// `FIRESTEEL_STRICT`: refuse closures that a cluster would refuse, even on the local backend.
     pub strict: bool,
+    /// What matters only on a cluster.
+    pub cluster: ClusterSettings,
 }
 
 impl Settings {
@@ -44,6 +48,7 @@ impl Settings {
             max_result_size: bytes("FIRESTEEL_MAX_RESULT_SIZE")?,
             checkpoint_dir: parsed("FIRESTEEL_CHECKPOINT_DIR")?,
             strict: switch("FIRESTEEL_STRICT")?.unwrap_or(false),
+            cluster: ClusterSettings::from_env()?,
         })
     }
 

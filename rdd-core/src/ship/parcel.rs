@@ -1,7 +1,7 @@
 //! A graph of handles as bytes: a list of items, each after those that it refers to.
 #![allow(unsafe_code)]
 
-use std::{any::Any, sync::Arc, vec};
+use std::{any::Any, path::PathBuf, sync::Arc, vec};
 
 use firesteel_shuffle::codec::{self, Record};
 use foldhash::HashMap;
@@ -39,6 +39,9 @@ pub(crate) trait Host: Send + Sync {
 
     /// One part of a value, from the driver.
     fn fetch(&self, id: ValueId, part: usize) -> Result<Vec<u8>>;
+
+    /// Where its scratch folders go.
+    fn scratch_roots(&self) -> &[PathBuf];
 }
 
 /// [`Ship`] with its type erased.

@@ -13,7 +13,7 @@ type Function = dyn Fn() -> u64 + Send + Sync;
 fn round_trip(function: impl Fn() -> u64 + Portable) -> Result<u64, Error> {
     let bytes = pack(&Handle::new(Erased::<Function>::new(function, CallSite::current("test"))))?;
     // SAFETY: the bytes were packed just now, by this process.
-    let rebuilt = unsafe { unpack::<Erased<Function>>(&bytes, ValueStore::new(None)) }?;
+    let rebuilt = unsafe { unpack::<Erased<Function>>(&bytes, ValueStore::new(None, Vec::new())) }?;
     Ok(rebuilt())
 }
 

@@ -54,7 +54,7 @@ impl TaskEnv {
             outputs: OutputStore::default(),
             outputs_by_shuffle: Mutex::default(),
             cache: CacheStore::default(),
-            values: ValueStore::new(fetch),
+            values: ValueStore::new(fetch, settings.local_dirs.clone()),
             remote,
         }))
     }
