@@ -63,6 +63,8 @@ pub struct DagScheduler {
     executor_deadline: Option<Duration>,
     next_speculation: Option<Duration>,
     last_loss: Option<String>,
+    /// The backend's word on why no executor has come.
+    hindrance: Option<String>,
     demand: usize,
     next_job: u64,
     next_stage: u64,
@@ -90,6 +92,11 @@ impl DagScheduler {
     /// Cancels a job, if it is still running.
     pub fn cancel_job(&mut self, now: Duration, job: JobId) {
         self.step(now, |dag| dag.fail_job(job, |action| Error::Cancelled { action }));
+    }
+
+    /// Notes why executors are not coming, for the error of a job that waits too long for one.
+    pub fn explain_wait(&mut self, reason: &str) {
+        self.hindrance = Some(reason.to_owned());
     }
 
     /// Fails every running job.
@@ -140,7 +147,7 @@ impl DagScheduler {
                 dag.deliver(job);
             }
             if dag.executor_deadline.is_some_and(|deadline| deadline <= now) {
-                let last = dag.last_loss.as_ref().map(|loss| format!("; {loss}")).unwrap_or_default();
+                let last = dag.last_loss.iter().chain(&dag.hindrance).flat_map(|note| ["; ", note]).collect::<String>();
                 dag.fail_every_job(&format!("there has been no executor for {:?}{last}", dag.policy.executor_wait));
             }
             if dag.next_speculation.take_if(|time| *time <= now).is_some() {

@@ -49,6 +49,11 @@ impl SchedulerHandle {
         self.step(|dag, now| dag.fail_jobs(now, reason));
     }
 
+    /// Says why executors are not coming, for the error of a job that waits too long for one.
+    pub fn explain_wait(&self, reason: &str) {
+        self.step(|dag, _| dag.explain_wait(reason));
+    }
+
     /// The executors that cache a partition, for a task that runs elsewhere to fetch it from.
     pub fn cache_locations(&self, rdd: RddId, partition: usize) -> Vec<ExecutorId> {
         self.step(|dag, _| dag.cache_locations(rdd, partition)).unwrap_or_default()
