@@ -4,6 +4,8 @@ use std::{path::PathBuf, sync::Arc};
 
 use firesteel_dag_scheduler::Listener;
 use firesteel_rdd_core::{CallSite, Context, Error, Master, Portable, Result, Scheduler, Settings};
+#[cfg(all(feature = "cluster", target_os = "linux"))]
+use firesteel_scheduler_cluster as cluster;
 
 /// A context with the settings that the environment gives. `FIRESTEEL_MASTER` picks the backend.
 pub fn context() -> Result<Context> {
@@ -96,6 +98,9 @@ impl Builder {
         let master = settings.master.get_or_insert_with(default_master).clone();
         let scheduler = start_scheduler(&master, &settings, self.listeners)?;
         let context = Context::new(settings, scheduler)?;
+        if cfg!(feature = "cluster") {
+            context.warn_of_unshippable_closures();
+        }
         self.set_up.into_iter().for_each(|set_up| set_up(&context));
         Ok(context)
     }
@@ -117,6 +122,19 @@ fn start_scheduler(
         #[cfg(feature = "local")]
         Master::Local { threads, attempts } => {
             Ok(Arc::new(firesteel_scheduler_local::start(settings, threads, attempts, listeners)?))
+        }
+        #[cfg(all(feature = "cluster", target_os = "linux"))]
+        Master::LocalCluster { executors, cores } => {
+            Ok(Arc::new(cluster::start(settings, cluster::LocalCluster::new(executors, cores, settings), listeners)?))
+        }
+        #[cfg(all(feature = "cluster", target_os = "linux"))]
+        Master::Standalone { ref address } => {
+            let launcher =
+                cluster::Standalone::new(address.clone(), &cluster::secret::load(&settings.cluster)?, settings);
+            Ok(Arc::new(cluster::start(settings, launcher, listeners)?))
+        }
+        _ if cfg!(not(target_os = "linux")) && !matches!(master, Master::Local { .. }) => {
+            Err(bad_master(master.to_string(), "clusters run on Linux alone"))
         }
         _ => {
             let feature = if matches!(master, Master::Local { .. }) { "local" } else { "cluster" };

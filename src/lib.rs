@@ -7,6 +7,8 @@ mod builder;
 pub use builder::{Builder, builder, context};
 pub use firesteel_dag_scheduler::{self as dag_scheduler, Event, Listener};
 pub use firesteel_rdd_core::*;
+#[cfg(feature = "cluster")]
+pub use firesteel_scheduler_cluster as cluster;
 pub use firesteel_shuffle as shuffle;
 
 /// What most programs need: `use firesteel::prelude::*;`.

@@ -1,0 +1,87 @@
+//! What a driver asks of whatever starts its executors.
+
+use std::{net::IpAddr, sync::Arc};
+
+use async_trait::async_trait;
+use firesteel_dag_scheduler::ExecutorLoss;
+use firesteel_rdd_core::{ExecutorId, Result};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::roster::Roster;
+use crate::application::Application;
+
+/// Starts executors for one driver, and replaces those that are lost.
+///
+/// Its methods run on the driver's one thread for I/O, so they must not block.
+#[async_trait]
+pub trait Launcher: Send + 'static {
+    /// Reaches the system that will start executors. An error here is the error of making the context.
+    async fn connect(&mut self) -> Result<Site>;
+
+    /// Keeps the driver supplied until [`DriverLink::news`] ends, and then removes whatever it has made.
+    ///
+    /// The context is not made until this has called [`DriverLink::set_capacity`] or [`DriverLink::give_up`].
+    async fn run(self: Box<Self>, application: Application, driver: DriverLink);
+}
+
+/// What a driver must know of a cluster before it starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    /// An address of this machine that executors can reach. The driver listens there unless it is told otherwise.
+    pub interface: IpAddr,
+    /// If the cluster is this driver's alone, how many executors it has. The driver waits for them all, and keeps them
+    /// while it is idle.
+    pub own_executors: Option<usize>,
+}
+
+/// What a driver tells its launcher.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum News {
+    /// Whether it has a use for executors.
+    Demand(bool),
+    /// An executor's agent has been in touch.
+    ExecutorStarting(ExecutorId),
+    /// An executor can take tasks.
+    ExecutorReady(ExecutorId),
+    /// An executor is lost or dismissed, and its id will never be admitted again.
+    ExecutorGone {
+        /// The executor.
+        executor: ExecutorId,
+        /// Why.
+        reason: String,
+    },
+}
+
+/// A launcher's line to its driver.
+pub struct DriverLink {
+    pub(super) news: UnboundedReceiver<Option<News>>,
+    pub(super) roster: Arc<Roster>,
+}
+
+impl DriverLink {
+    /// The next piece of news, or `None` once the driver has stopped. It is safe to cancel.
+    pub async fn news(&mut self) -> Option<News> {
+        self.news.recv().await.flatten()
+    }
+
+    /// Says how many CPUs the driver can expect, which is its default number of partitions.
+    pub fn set_capacity(&self, cpus: usize) {
+        self.roster.status.send_modify(|status| status.capacity = Some(cpus));
+    }
+
+    /// Says that an executor has ended, or is to be turned away.
+    pub fn executor_lost(&self, executor: ExecutorId, loss: ExecutorLoss) {
+        self.roster.lose(executor, loss);
+    }
+
+    /// Says why executors are not coming, for the error of a job that waits too long for one.
+    pub fn explain_wait(&self, reason: &str) {
+        self.roster.scheduler.explain_wait(reason);
+    }
+
+    /// Fails the jobs that are running, and every later one until an executor turns up after all.
+    pub fn give_up(&self, reason: &str) {
+        self.roster.status.send_modify(|status| status.despair = Some(reason.to_owned()));
+        self.roster.scheduler.fail_jobs(reason);
+    }
+}

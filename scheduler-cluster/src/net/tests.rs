@@ -1,0 +1,108 @@
+use std::{
+    io::ErrorKind,
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use serde_bytes::ByteBuf;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use super::{tls::Credentials, *};
+use crate::secret;
+
+const LONG: Duration = Duration::from_secs(60);
+
+/// An echo server, and the number of connections that have got as far as its handler.
+async fn echo(transport: &Transport) -> (SocketAddr, Arc<AtomicUsize>) {
+    let listener = Listener::bind("127.0.0.1:0", transport.clone()).await.unwrap();
+    let (address, admitted) = (listener.address(), Arc::new(AtomicUsize::new(0)));
+    let count = admitted.clone();
+    tokio::spawn(listener.serve(move |connection| {
+        count.fetch_add(1, Ordering::SeqCst);
+        let (sender, mut receiver) = connection.split::<ByteBuf>();
+        async move { Err(receiver.for_each(|message| sender.send(&message)).await) }
+    }));
+    (address, admitted)
+}
+
+#[tokio::test]
+async fn messages_of_every_size_arrive_whole_and_in_order() {
+    let transport = Transport::new(&secret::generate(), LONG);
+    let (sender, mut receiver) = transport.connect(echo(&transport).await.0).await.unwrap().split();
+    let sizes = [0, 1, 70_000, 5, (1 << 20) - 8, (1 << 20) - 7, 3, 9 << 20, 2];
+    let messages = sizes.map(|size| ByteBuf::from(vec![size as u8; size]));
+    messages.iter().for_each(|message| sender.send(message));
+    for message in messages {
+        assert!(receiver.receive::<ByteBuf>().await.unwrap() == message);
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_secret_or_version_is_named_and_never_admitted() {
+    let transport = Transport::new(&secret::generate(), LONG);
+    let (address, admitted) = echo(&transport).await;
+    let stranger = Transport::new(&secret::generate(), LONG);
+    let elder = Transport { version: "0.0.1", ..transport.clone() };
+    let error = stranger.connect(address).await.err().unwrap();
+    assert!(is_refusal(&error) && error.to_string().contains("different secret"), "{error}");
+    let error = transport.connect(echo(&elder).await.0).await.err().unwrap();
+    assert!(is_refusal(&error) && error.to_string().contains("runs Firesteel 0.0.1"), "{error}");
+    assert_eq!(admitted.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn a_client_that_trusts_the_server_must_still_prove_itself() {
+    let transport = Transport::new(&secret::generate(), LONG);
+    let (address, admitted) = echo(&transport).await;
+    let mut client = (*transport.credentials.client).clone();
+    client.client_auth_cert_resolver = Credentials::new(&secret::generate()).client.client_auth_cert_resolver.clone();
+    let mut impostor = transport.clone();
+    impostor.credentials.client = Arc::new(client);
+    assert!(impostor.connect(address).await.is_err());
+    assert_eq!(admitted.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn plain_text_is_turned_away() {
+    let (address, admitted) = echo(&Transport::new(&secret::generate(), LONG)).await;
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    socket.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+    let _ = socket.read_to_end(&mut Vec::new()).await;
+    assert_eq!(admitted.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn a_handshake_that_never_ends_is_cut_off() {
+    let (address, _) = echo(&Transport::new(&secret::generate(), LONG)).await;
+    assert_eq!(TcpStream::connect(address).await.unwrap().read(&mut [0]).await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn an_oversized_frame_or_message_closes_the_connection() {
+    let transport = Transport::for_offers(&secret::generate(), LONG);
+    let (address, _) = echo(&transport).await;
+    let mut frames = Vec::new();
+    frame::write(&ByteBuf::from(vec![0; 17 << 20]), &mut frames);
+    for bytes in [&i32::MAX.to_le_bytes()[..], &frames] {
+        let mut connection = transport.connect(address).await.unwrap();
+        let _ = connection.write_raw(bytes).await;
+        let _ = connection.flush().await;
+        let kind = connection.receive::<ByteBuf>().await.unwrap_err().kind();
+        assert!(matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset), "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn a_peer_without_heartbeats_is_dropped() {
+    let secret = secret::generate();
+    let (address, _) = echo(&Transport::new(&secret, Duration::from_millis(50))).await;
+    let mut mute = Transport::new(&secret, LONG).connect(address).await.unwrap();
+    assert_eq!(mute.receive::<ByteBuf>().await.unwrap_err().kind(), ErrorKind::UnexpectedEof);
+}
