@@ -1,0 +1,255 @@
+//! The writers and external algorithms against plain collections, from budgets that hold everything down to budgets
+//! that hold almost nothing.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    hash::{Hash, Hasher},
+    path::PathBuf,
+};
+
+use firesteel_shuffle::*;
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use serde::{Deserialize, Serialize};
+
+/// A key whose hash may have only one value, or only a few.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Clashing {
+    key: u32,
+    hashes: u32,
+}
+
+impl Hash for Clashing {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.key % self.hashes).hash(state);
+    }
+}
+
+type Pair = (Clashing, String);
+
+fn pairs(most: usize, hashes: u32) -> impl Strategy<Value = Vec<Pair>> {
+    let pair =
+        move |keys| (0..keys, 0..40usize).prop_map(move |(key, len)| (Clashing { key, hashes }, "x".repeat(len)));
+    prop_oneof![Just(2u32), Just(40), Just(5000)].prop_flat_map(move |keys| vec(pair(keys), 0..most))
+}
+
+fn hashes() -> impl Strategy<Value = u32> {
+    prop_oneof![Just(1), Just(7), Just(u32::MAX), Just(u32::MAX)]
+}
+
+fn budget() -> impl Strategy<Value = u64> {
+    prop_oneof![Just(1 << 10), Just(8 << 10), Just(64 << 10), Just(1 << 30)]
+}
+
+fn sorted<T: Ord>(mut records: Vec<T>) -> Vec<T> {
+    records.sort();
+    records
+}
+
+fn collect<T>(produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()>) -> Vec<T> {
+    let mut records = Vec::new();
+    produce(&mut |record| {
+        records.push(record);
+        Ok(())
+    })
+    .unwrap();
+    records
+}
+
+fn grouped(pairs: &[Pair]) -> Vec<(Clashing, Vec<String>)> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    pairs.iter().for_each(|(key, value)| groups.entry(*key).or_default().push(value.clone()));
+    groups.into_iter().map(|(key, values)| (key, sorted(values))).collect()
+}
+
+fn tidied(groups: Vec<(Clashing, Vec<String>)>) -> Vec<(Clashing, Vec<String>)> {
+    sorted(groups.into_iter().map(|(key, values)| (key, sorted(values))).collect())
+}
+
+fn write<K: Record + Hash, V: Record>(space: &Workspace, pairs: &[(K, V)], maps: usize, reducers: usize) -> MapOutput {
+    let mut writer = ShuffleWriter::new(space, Layout { maps, reducers, is_sliced: true });
+    pairs.iter().for_each(|pair| writer.write(pair, Route::by_hash(&pair.0, reducers)).unwrap());
+    writer.finish().unwrap()
+}
+
+fn write_combined(space: &Workspace, pairs: Vec<Pair>, reducers: usize) -> MapOutput {
+    let locate = |_: &Clashing, hash| Ok::<_, Error>(hash_partition(hash, reducers));
+    let mut writer = CombiningWriter::new(space, Layout { maps: 1, reducers, is_sliced: true }, &Group, locate);
+    writer.write_all(pairs).unwrap();
+    writer.finish().unwrap()
+}
+
+fn side<'a>(space: &Workspace, pairs: &'a [Pair], is_stream: bool) -> JoinSide<'a, Pair, Error> {
+    match is_stream {
+        true => JoinSide::Stream(Box::new(|visit| pairs.iter().cloned().try_for_each(visit))),
+        false => JoinSide::Bucket(write(space, pairs, 1, 1).bucket(0).unwrap()),
+    }
+}
+
+fn files(space: &Workspace) -> Vec<PathBuf> {
+    let entries = space.scratch().folders().flat_map(|folder| fs::read_dir(folder).unwrap());
+    entries.map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("owner.lock")).collect()
+}
+
+fn assert_nothing_is_left(space: &Workspace) {
+    assert_eq!((space.budget().used(), files(space)), (0, vec![]));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
+
+    #[test]
+    fn aggregating_agrees_with_a_map(pairs in hashes().prop_flat_map(|hashes| pairs(400, hashes)), budget in budget()) {
+        let space = Workspace::with_budget(budget)?;
+        let mut table = ExternalAggregator::new(&space, &Group);
+        pairs.iter().cloned().try_for_each(|(key, value)| table.insert(key, value))?;
+        prop_assert_eq!(tidied(collect(|emit| table.drain(emit))), grouped(&pairs));
+        prop_assert!(budget > 1 << 10 || pairs.len() < 100 || space.spilled().records > 0);
+        drop(table);
+        assert_nothing_is_left(&space);
+    }
+
+    #[test]
+    fn a_combining_shuffle_agrees_with_a_map_and_its_fingerprint_ignores_order_and_spills(
+        pairs in hashes().prop_flat_map(|hashes| pairs(400, hashes)),
+        budget in budget(),
+        reducers in 1..5usize,
+    ) {
+        let space = Workspace::with_budget(budget)?;
+        let output = write_combined(&space, pairs.clone(), reducers);
+        let mut table = ExternalAggregator::<Clashing, String, _>::new(&space, &Group);
+        let mut groups = Vec::new();
+        for [slice] in (0..reducers).flat_map(|reducer| slices(&space, [output.bucket(reducer).unwrap()])) {
+            table.insert_slice(&slice)?;
+            groups.extend(collect(|emit| table.drain(emit)));
+        }
+        prop_assert_eq!(tidied(groups), grouped(&pairs));
+
+        let roomy = Workspace::with_budget(1 << 30)?;
+        let mut reordered = sorted(pairs.clone());
+        prop_assert_eq!(write_combined(&roomy, reordered.clone(), reducers).fingerprint, output.fingerprint);
+        prop_assert_eq!(write(&roomy, &reordered, 1, reducers).fingerprint, write(&space, &pairs, 1, reducers).fingerprint);
+        if let Some((_, value)) = reordered.first_mut() {
+            value.push('!');
+            prop_assert_ne!(write(&roomy, &reordered, 1, reducers).fingerprint, write(&roomy, &pairs, 1, reducers).fingerprint);
+            prop_assert_ne!(write_combined(&roomy, reordered, reducers).fingerprint, output.fingerprint);
+        }
+    }
+
+    #[test]
+    fn every_join_agrees_with_nested_loops(
+        (left, right) in hashes().prop_flat_map(|hashes| (pairs(150, hashes), pairs(150, hashes))),
+        (matched, left_only, right_only, is_left_a_stream, is_right_a_stream) in any::<(bool, bool, bool, bool, bool)>(),
+        budget in budget(),
+    ) {
+        let mut expected = Vec::new();
+        for (key, v) in &left {
+            let matches: Vec<_> = right.iter().filter(|(other, _)| other == key).collect();
+            expected.extend(matches.iter().filter(|_| matched).map(|(_, w)| (*key, Some(v.clone()), Some(w.clone()))));
+            expected.extend((left_only && matches.is_empty()).then(|| (*key, Some(v.clone()), None)));
+        }
+        let unmatched = right.iter().filter(|(key, _)| right_only && left.iter().all(|(other, _)| other != key));
+        expected.extend(unmatched.map(|(key, w)| (*key, None, Some(w.clone()))));
+
+        let space = Workspace::with_budget(budget)?;
+        let (left, right) = (side(&space, &left, is_left_a_stream), side(&space, &right, is_right_a_stream));
+        let kind = JoinKind { matched, left_only, right_only };
+        let rows = collect(|emit| join(&space, kind, left, right, |key, v, w| emit((key, v, w))));
+        prop_assert_eq!(sorted(rows), sorted(expected));
+        assert_nothing_is_left(&space);
+    }
+
+    #[test]
+    fn sorting_and_replaying_agree_with_a_vector(pairs in pairs(1000, 1), budget in budget()) {
+        let space = Workspace::with_budget(budget)?;
+        let mut sorter = ExternalSorter::new(&space, Pair::cmp);
+        pairs.iter().cloned().try_for_each(|pair| sorter.insert(pair))?;
+        prop_assert_eq!(collect(|emit| sorter.drain(emit)), sorted(pairs.clone()));
+        prop_assert!(budget > 1 << 10 || pairs.len() < 100 || space.spilled().records > pairs.len() as u64);
+
+        let tape = Tape::record(&space, |keep| pairs.iter().cloned().try_for_each::<_, Result<()>>(keep))?;
+        for _ in 0..2 {
+            prop_assert_eq!(&collect(|emit| tape.replay(|pair| emit(pair.clone()))), &pairs);
+        }
+        drop((sorter, tape));
+        assert_nothing_is_left(&space);
+    }
+}
+
+#[test]
+fn outputs_sliced_differently_are_read_as_slices_that_share_no_key() {
+    let space = Workspace::with_budget(1 << 30).unwrap();
+    let numbers = |count: u64| (0..count).map(|n| (n, n)).collect::<Vec<_>>();
+    let outputs = [200_000, 3_000, 10].map(|count| write(&space, &numbers(count), 3, 1));
+    let blocks: Vec<_> = outputs.iter().flat_map(|output| output.bucket(0).unwrap()).collect();
+
+    let (mut owners, mut records) = (BTreeMap::new(), 0);
+    for (index, [slice]) in slices(&space, [blocks]).enumerate() {
+        for (key, _) in collect::<(u64, u64)>(|emit| slice.for_each_pair(emit)) {
+            assert_eq!(*owners.entry(key).or_insert(index), index);
+            records += 1;
+        }
+    }
+    assert_eq!(records, 203_010);
+    assert!(owners.values().any(|&index| index >= 7), "3 MB should be cut into several slices");
+}
+
+#[test]
+fn any_flipped_byte_of_a_map_output_is_noticed() {
+    let space = Workspace::with_budget(1 << 10).unwrap();
+    let _no_room = space.budget().try_reserve(Purpose::Blocks, space.budget().ceiling(Purpose::Blocks));
+    let pairs: Vec<_> = (0..12u32).map(|n| (n, n)).collect();
+    let output = write(&space, &pairs, 1, 5);
+    let read_all = || {
+        let blocks = (0..5).map(|reducer| output.bucket(reducer)).collect::<Result<Vec<_>>>()?;
+        blocks.iter().flatten().try_for_each(|block| block.bytes().map(drop))
+    };
+    let [path] = &files(&space)[..] else { panic!("a map output is one file") };
+    let intact = fs::read(path).unwrap();
+    let overwrite = |bytes: &[u8]| {
+        std::io::Write::write_all(&mut fs::OpenOptions::new().write(true).open(path).unwrap(), bytes).unwrap();
+    };
+    for at in 0..intact.len() {
+        let mut damaged = intact.clone();
+        damaged[at] ^= 1 << (at % 8);
+        overwrite(&damaged);
+        assert!(matches!(read_all(), Err(Error::Lost { .. })), "byte {at}");
+    }
+    overwrite(&intact);
+    read_all().unwrap();
+}
+
+#[test]
+fn two_attempts_at_one_map_task_keep_apart() {
+    let space = Workspace::with_budget(1 << 10).unwrap();
+    let layout = Layout { maps: 1, reducers: 1, is_sliced: false };
+    let mut attempts = [(); 2].map(|()| ShuffleWriter::new(&space, layout));
+    for n in 0..1000u32 {
+        attempts[n as usize % 2].write(&n, Route { reducer: 0, position: 0 }).unwrap();
+    }
+    let (store, ids) = (OutputStore::default(), [0, 1].map(|task| OutputId { executor: 0, task }));
+    ids.into_iter().zip(attempts).for_each(|(id, writer)| store.publish(id, writer.finish().unwrap()));
+    assert_eq!(files(&space).len(), 2);
+
+    store.remove(ids[0]);
+    let blocks = store.fetch(&ids[1..], 0, &space).unwrap();
+    let odd = collect::<u32>(|emit| blocks.iter().try_for_each(|block| block.for_each(&mut *emit)));
+    assert!(odd.into_iter().eq((1..1000).step_by(2)));
+    assert!(matches!(store.fetch(&ids, 0, &space), Err(Error::Lost { output, .. }) if output == Some(ids[0])));
+}
+
+#[test]
+#[ignore = "takes 13 GB of memory and 5 GB of disk"]
+fn a_block_may_be_larger_than_four_gibibytes() {
+    const LEN: usize = (1 << 32) + 5;
+    let space = Workspace::with_budget(1 << 20).unwrap();
+    let mut huge = serde_bytes::ByteBuf::from(vec![0; LEN]);
+    huge[LEN - 1] = 9;
+    let output = write(&space, &[(1u8, huge), (1, vec![3].into())], 1, 1);
+    let blocks = output.bucket(0).unwrap();
+    let ends = collect(|emit| {
+        let mut note = |(_, value): (u8, serde_bytes::ByteBuf)| emit((value.len(), value[value.len() - 1]));
+        blocks.iter().try_for_each(|block| block.for_each(&mut note))
+    });
+    assert_eq!(ends, [(LEN, 9), (1, 3)]);
+}
