@@ -43,7 +43,7 @@ pub(crate) fn mix(state: u64, word: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
-pub(crate) struct StableHasher(u64);
+struct StableHasher(u64);
 
 impl Default for StableHasher {
     #[inline]

@@ -7,6 +7,7 @@ use std::{
 
 use super::sink::{Lent, Sink};
 use crate::{
+    data::Data,
     failure::{Flow, Stop},
     task::TaskContext,
 };
@@ -54,7 +55,7 @@ impl<'a, T> Emitter<'a, T> {
     }
 
     /// Emits a record.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, record: T) -> Flow {
         if needs_drop::<T>() {
             return self.deliver(|sink, _| sink.push(record));
@@ -66,13 +67,23 @@ impl<'a, T> Emitter<'a, T> {
     /// Emits each record in turn, and asks for no more once the reader has stopped.
     #[inline]
     pub fn emit_all(&mut self, records: impl IntoIterator<Item = T>) -> Flow {
-        records.into_iter().try_for_each(|record| self.emit(record))
+        let mut records = records.into_iter();
+        if needs_drop::<T>() {
+            return records.try_for_each(|record| self.emit(record));
+        }
+        loop {
+            self.batch.extend(records.by_ref().take(self.limit.saturating_sub(self.batch.len())));
+            if self.batch.len() < self.limit {
+                return Ok(());
+            }
+            self.flush()?;
+        }
     }
 
     /// Emits records that stay where they are. They are cloned only for a reader that needs to own them.
     pub fn emit_borrowed(&mut self, records: &[T]) -> Flow
     where
-        T: Clone,
+        T: Data,
     {
         let step = if self.task.is_lazy { 1 } else { batch_len::<T>() };
         records.chunks(step).try_for_each(|chunk| self.lend(Lent::new(chunk)))

@@ -103,6 +103,11 @@ impl<T> Iterator for Records<T> {
 
     #[inline]
     fn next(&mut self) -> Option<T> {
+        // The reader may be slow, so cancellation does not wait for the end of the batch.
+        if let Err(cancelled) = self.task.workspace().check_cancelled() {
+            self.task.halt(cancelled.into());
+            return None;
+        }
         self.batch.next().or_else(|| self.resume())
     }
 }

@@ -2,7 +2,9 @@
 
 use std::mem::needs_drop;
 
-use crate::failure::Flow;
+use firesteel_shuffle::codec::heap_size;
+
+use crate::{data::Data, failure::Flow};
 
 /// Receives a partition's records, in order. Only [`push`](Self::push) is needed; the others are for speed.
 pub trait Sink<T> {
@@ -18,10 +20,13 @@ pub trait Sink<T> {
     /// Takes records that stay where they are, cloning them unless it needs only to look.
     #[inline]
     fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
-        if needs_drop::<T>() || lent.records.len() < 8 {
-            return lent.records.iter().try_for_each(|record| self.push((lent.clone_one)(record)));
+        let mut rest = lent.records;
+        while rest.len() > 4 {
+            let mut clones = (lent.clone_some)(rest);
+            rest = &rest[clones.len()..];
+            self.push_all(&mut clones)?;
         }
-        self.push_all(&mut (lent.clone_all)(lent.records))
+        rest.iter().try_for_each(|record| self.push((lent.clone_one)(record)))
     }
 }
 
@@ -29,15 +34,26 @@ pub trait Sink<T> {
 pub struct Lent<'a, T> {
     records: &'a [T],
     clone_one: fn(&T) -> T,
-    clone_all: fn(&[T]) -> Vec<T>,
+    clone_some: fn(&[T]) -> Vec<T>,
+}
+
+/// Clones the first few kilobytes of `records`, all at once so that their cache misses overlap.
+fn clone_some<T: Data>(records: &[T]) -> Vec<T> {
+    let mut room = 16usize << 10;
+    let is_last = |record: &T| {
+        room = room.saturating_sub(heap_size(record));
+        room == 0
+    };
+    let last = if needs_drop::<T>() { records.iter().position(is_last) } else { None };
+    records[..last.map_or(records.len(), |last| last + 1)].to_vec()
 }
 
 impl<'a, T> Lent<'a, T> {
     pub(super) fn new(records: &'a [T]) -> Self
     where
-        T: Clone,
+        T: Data,
     {
-        Self { records, clone_one: T::clone, clone_all: <[T]>::to_vec }
+        Self { records, clone_one: T::clone, clone_some }
     }
 
     /// The records.
@@ -64,20 +80,33 @@ impl<T, F: FnMut(T) -> Flow> Sink<T> for ByValue<F> {
 /// A closure as a sink that clones nothing.
 pub(crate) struct ByReference<F>(pub F);
 
+impl<F> ByReference<F> {
+    /// The closure's only caller, so that it is inlined into this loop.
+    #[inline(never)]
+    fn visit<T>(&mut self, records: &[T]) -> Flow
+    where
+        F: FnMut(&T) -> Flow,
+    {
+        for record in records {
+            self.0(record)?;
+        }
+        Ok(())
+    }
+}
+
 impl<T, F: FnMut(&T) -> Flow> Sink<T> for ByReference<F> {
-    #[inline]
     fn push(&mut self, record: T) -> Flow {
-        self.0(&record)
+        self.visit(std::slice::from_ref(&record))
     }
 
     fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
-        let flow = batch.iter().try_for_each(&mut self.0);
+        let flow = self.visit(batch);
         batch.clear();
         flow
     }
 
     fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
-        lent.records.iter().try_for_each(&mut self.0)
+        self.visit(lent.records)
     }
 }
 

@@ -106,7 +106,7 @@ impl RunWriter {
     }
 
     /// Adds a record, and returns its encoding.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push<T: Record>(
         &mut self,
         encoder: &mut Encoder<T>,

@@ -50,7 +50,7 @@ impl<T: Record> ShuffleWriter<T> {
     ///
     /// # Panics
     /// If the route's reducer is not one of the layout's.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, record: &T, route: Route) -> Result<()> {
         let mut hasher = FixedState::with_seed(route.reducer as u64).build_hasher();
         hasher.write(self.runs.push(&mut self.encoder, record, route, Form::Values)?);

@@ -7,15 +7,16 @@ mod compact;
 mod probe;
 mod self_describing;
 
-use std::{hash::Hasher, io, marker::PhantomData, mem::needs_drop};
+use std::{io, marker::PhantomData, mem::needs_drop};
 
 pub(crate) use compact::Decoder;
 pub use compact::{decode, encode};
 use foldhash::HashSet;
 pub use self_describing::SelfDescribing;
 use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{error::Result, hash::StableHasher};
+use crate::{error::Result, hash::mix};
 
 /// A value that can be written and read back.
 pub trait Record: Serialize + DeserializeOwned {}
@@ -37,13 +38,18 @@ pub fn memory_size<T: Serialize>(value: &T) -> usize {
 /// A hash of a value's encoding, which is the same in every process.
 #[inline]
 pub fn digest<T: Serialize>(value: &T) -> u64 {
-    let mut sink = DigestSink(StableHasher::default());
-    // A value that cannot be encoded is reported where it is written.
-    let _ = compact::write(&mut sink, value);
-    sink.0.finish()
+    mix(digest_onto(0x243f_6a88_85a3_08d3, value), 0x1319_8a2e_0370_7344)
 }
 
-struct DigestSink(StableHasher);
+/// Stirs a value's encoding into `hash`.
+#[inline]
+pub(crate) fn digest_onto<T: Serialize>(hash: u64, value: &T) -> u64 {
+    let mut sink = DigestSink(hash);
+    compact::write_what_can_be(&mut sink, value);
+    sink.0
+}
+
+struct DigestSink(u64);
 
 impl io::Write for DigestSink {
     #[inline]
@@ -53,10 +59,7 @@ impl io::Write for DigestSink {
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match bytes.try_into() {
-            Ok(word) => self.0.write_u64(u64::from_le_bytes(word)),
-            Err(_) => self.0.write(bytes),
-        }
+        self.0 = mix(self.0, bytes.try_into().map_or_else(|_| xxh3_64(bytes), u64::from_le_bytes));
         Ok(())
     }
 
@@ -89,7 +92,7 @@ impl<T: Record> Encoder<T> {
     const MOST_SHAPES: usize = 1024;
 
     /// Appends a record to `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&mut self, record: &T, bytes: &mut Vec<u8>) -> Result<()> {
         let start = bytes.len();
         compact::write(&mut *bytes, record)?;

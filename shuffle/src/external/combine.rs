@@ -10,9 +10,9 @@ use super::table::Table;
 use crate::{
     aggregator::Aggregator,
     bucket::{Layout, MapOutput, Route, RunWriter},
-    codec::{Encoder, Record, digest},
+    codec::{Encoder, Record, digest_onto},
     error::{Error, Result},
-    hash::{mix, stable_hash},
+    hash::stable_hash,
     storage::Form,
     workspace::Workspace,
 };
@@ -72,7 +72,7 @@ where
             let interruption = loop {
                 let Some((key, value)) = pairs.next() else { break None };
                 let hash = stable_hash(&key);
-                fingerprint = fingerprint.wrapping_add(mix(hash, digest(&value)));
+                fingerprint = fingerprint.wrapping_add(digest_onto(hash, &value));
                 match self.table.merge(hash, &key, value, |slot, value| aggregator.merge_value(slot, value)) {
                     Some(value) => break Some(Some((hash, key, value))),
                     None if self.table.is_overfull() => break Some(None),
@@ -92,7 +92,7 @@ where
     #[inline]
     fn pass_through(&mut self, pair: &(K, V)) -> Result<(), E> {
         let hash = stable_hash(&pair.0);
-        self.fingerprint = self.fingerprint.wrapping_add(mix(hash, digest(&pair.1)));
+        self.fingerprint = self.fingerprint.wrapping_add(digest_onto(hash, &pair.1));
         self.pause_left = self.pause_left.saturating_sub(1);
         let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
         self.runs.push(&mut self.values, pair, route, Form::Values)?;

@@ -8,6 +8,9 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use memmap2::MmapMut;
+use parking_lot::Mutex;
+
 /// What memory is reserved for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -27,13 +30,22 @@ pub struct MemoryBudget {
     used: AtomicUsize,
     cache: AtomicUsize,
     blocks: AtomicUsize,
+    /// Counted as blocks, but given up as soon as anyone is short.
+    spare_pages: Mutex<Vec<MmapMut>>,
 }
 
 impl MemoryBudget {
     /// A budget of `limit` bytes for `slots` tasks at a time.
     pub fn new(limit: u64, slots: usize) -> Arc<Self> {
         let (limit, slots) = (usize::try_from(limit).unwrap_or(usize::MAX), slots.max(1));
-        Arc::new(Self { limit, slots, used: 0.into(), cache: 0.into(), blocks: 0.into() })
+        Arc::new(Self {
+            limit,
+            slots,
+            used: 0.into(),
+            cache: 0.into(),
+            blocks: 0.into(),
+            spare_pages: Mutex::default(),
+        })
     }
 
     /// The budget, in bytes.
@@ -76,6 +88,27 @@ impl MemoryBudget {
         reservation.try_hold(bytes).then_some(reservation)
     }
 
+    /// Keeps the pages of a dropped block for the next, since fresh ones cost more to fault in than to fill.
+    pub(crate) fn keep_spare(pages: MmapMut, mut memory: Reservation) {
+        debug_assert_eq!((memory.purpose, memory.bytes), (Purpose::Blocks, pages.len()));
+        memory.bytes = 0;
+        memory.budget.spare_pages.lock().push(pages);
+    }
+
+    /// Spare pages that hold `len` bytes without much waste.
+    pub(crate) fn take_spare(self: &Arc<Self>, len: usize) -> Option<(MmapMut, Reservation)> {
+        let mut spares = self.spare_pages.lock();
+        let fitting = spares.iter().rposition(|pages| (len..=len + len / 2).contains(&pages.len()))?;
+        let pages = spares.swap_remove(fitting);
+        let memory = Reservation { budget: self.clone(), purpose: Purpose::Blocks, bytes: pages.len() };
+        Some((pages, memory))
+    }
+
+    fn free_a_spare(self: &Arc<Self>) -> bool {
+        let spare = self.spare_pages.lock().pop();
+        spare.map(|pages| Reservation { budget: self.clone(), purpose: Purpose::Blocks, bytes: pages.len() }).is_some()
+    }
+
     fn pool(&self, purpose: Purpose) -> Option<&AtomicUsize> {
         match purpose {
             Purpose::Work => None,
@@ -116,13 +149,19 @@ impl Reservation {
         let before = self.bytes;
         self.set(bytes);
         let budget = &self.budget;
-        let in_pool = budget.pool(self.purpose).map_or(bytes, |pool| pool.load(Relaxed));
         let is_guaranteed = self.purpose == Purpose::Work && bytes <= budget.floor();
-        let fits = is_guaranteed || (in_pool <= budget.ceiling(self.purpose) && budget.used() <= budget.limit);
-        if !fits {
-            self.set(before);
+        loop {
+            let in_pool = budget.pool(self.purpose).map_or(bytes, |pool| pool.load(Relaxed));
+            let is_below_ceiling = in_pool <= budget.ceiling(self.purpose);
+            if is_guaranteed || (is_below_ceiling && budget.used() <= budget.limit) {
+                return true;
+            }
+            let would_spares_help = is_below_ceiling || self.purpose == Purpose::Blocks;
+            if !(would_spares_help && budget.free_a_spare()) {
+                self.set(before);
+                return false;
+            }
         }
-        fits
     }
 
     /// Holds exactly `bytes`, whatever the budget says: to shrink, or to own up to memory that is already in use.

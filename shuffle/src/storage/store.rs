@@ -32,15 +32,29 @@ static KEPT_MAPPINGS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Debug)]
 pub(crate) enum Store {
-    Memory { bytes: Arc<Bytes>, _memory: Reservation },
+    Memory(Arc<Bytes>),
     File(Arc<Stored>),
 }
 
 #[derive(Debug)]
 pub(crate) enum Bytes {
-    Heap(Vec<u8>),
-    Pages(MmapMut),
+    Heap {
+        bytes: Vec<u8>,
+        _memory: Option<Reservation>,
+    },
+    /// Emptied only on drop.
+    Pages(Option<(MmapMut, Reservation)>),
     Mapped(Mmap),
+}
+
+impl Drop for Bytes {
+    fn drop(&mut self) {
+        if let Self::Pages(held) = self
+            && let Some((pages, memory)) = held.take()
+        {
+            MemoryBudget::keep_spare(pages, memory);
+        }
+    }
 }
 
 impl Deref for Bytes {
@@ -48,8 +62,8 @@ impl Deref for Bytes {
 
     fn deref(&self) -> &[u8] {
         match self {
-            Self::Heap(bytes) => bytes,
-            Self::Pages(pages) => pages,
+            Self::Heap { bytes, .. } => bytes,
+            Self::Pages(held) => held.as_ref().map_or(&[], |(pages, _)| pages),
             Self::Mapped(file) => file,
         }
     }
@@ -57,7 +71,7 @@ impl Deref for Bytes {
 
 impl Store {
     pub(crate) fn of(bytes: Vec<u8>, memory: Reservation) -> Arc<Self> {
-        Arc::new(Self::Memory { bytes: Bytes::Heap(bytes).into(), _memory: memory })
+        Arc::new(Self::Memory(Bytes::Heap { bytes, _memory: Some(memory) }.into()))
     }
 
     /// A store of `len` bytes that `fill` writes, if the budget has room to keep them off the disk.
@@ -72,13 +86,16 @@ impl Store {
             fill(&mut bytes);
             return Some(Self::of(bytes, memory));
         }
-        // Faulting in small pages would take several times as long as the copy.
-        let memory = budget.try_reserve(Purpose::Blocks, len.next_multiple_of(HUGE_PAGE))?;
-        let mut pages = MmapMut::map_anon(memory.bytes()).ok()?;
-        #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
+        let (mut pages, memory) = budget.take_spare(len.next_multiple_of(HUGE_PAGE)).or_else(|| {
+            let memory = budget.try_reserve(Purpose::Blocks, len.next_multiple_of(HUGE_PAGE))?;
+            let pages = MmapMut::map_anon(memory.bytes()).ok()?;
+            // Faulting in small pages would take several times as long as the copy.
+            #[cfg(target_os = "linux")]
+            let _ = pages.advise(memmap2::Advice::HugePage);
+            Some((pages, memory))
+        })?;
         fill(&mut pages[..len]);
-        Some(Arc::new(Self::Memory { bytes: Bytes::Pages(pages).into(), _memory: memory }))
+        Some(Arc::new(Self::Memory(Bytes::Pages(Some((pages, memory))).into())))
     }
 
     pub(crate) fn is_on_disk(&self) -> bool {
@@ -88,14 +105,14 @@ impl Store {
     /// Makes sure that a file is still whole, since reading a mapping past the end of one kills the process.
     pub(crate) fn check(&self) -> io::Result<()> {
         match self {
-            Self::Memory { .. } => Ok(()),
+            Self::Memory(_) => Ok(()),
             Self::File(file) => file.check(),
         }
     }
 
     pub(crate) fn bytes(&self) -> io::Result<Arc<Bytes>> {
         match self {
-            Self::Memory { bytes, .. } => Ok(bytes.clone()),
+            Self::Memory(bytes) => Ok(bytes.clone()),
             Self::File(file) => file.mapped(),
         }
     }
@@ -103,7 +120,7 @@ impl Store {
     /// Says where the damage is, for an error message.
     pub(crate) fn describe(&self, damage: impl std::fmt::Display) -> String {
         match self {
-            Self::Memory { .. } => damage.to_string(),
+            Self::Memory(_) => damage.to_string(),
             Self::File(file) => format!("{}: {damage}", file.path.display()),
         }
     }
@@ -127,7 +144,7 @@ impl Stored {
     fn mapped(&self) -> io::Result<Arc<Bytes>> {
         let len = self.len.load(Relaxed);
         if len == 0 {
-            return Ok(Bytes::Heap(Vec::new()).into());
+            return Ok(Bytes::Heap { bytes: Vec::new(), _memory: None }.into());
         }
         let mut kept = self.mapping.lock();
         if let Some(bytes) = kept.as_ref().filter(|bytes| bytes.len() as u64 == len) {
