@@ -7,6 +7,7 @@ mod builder;
 pub use builder::{Builder, builder, context};
 pub use firesteel_dag_scheduler::{self as dag_scheduler, Event, Listener};
 pub use firesteel_rdd_core::*;
+pub use firesteel_rdd_io as io;
 #[cfg(feature = "cluster")]
 pub use firesteel_scheduler_cluster as cluster;
 pub use firesteel_shuffle as shuffle;
@@ -14,4 +15,7 @@ pub use firesteel_shuffle as shuffle;
 /// What most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
     pub use firesteel_rdd_core::{Context, HashPartitioner, Partitioner, Rdd, SelfDescribing, StorageLevel, share};
+    pub use firesteel_rdd_io::{Checkpoints, Compression, Csv, IntoFolders, Output, ReadOptions, Saves, Sources};
+    #[cfg(feature = "parquet")]
+    pub use firesteel_rdd_io::{ColumnType, Parquet};
 }

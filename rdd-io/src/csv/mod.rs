@@ -1,0 +1,62 @@
+//! CSV and TSV.
+//!
+//! `rows` cuts text into cells, `head` works out a file's delimiter and columns, and `record` turns cells into the
+//! user's type. `boundaries` finds where a large file can be split, which a line break inside quotes makes hard.
+
+mod boundaries;
+mod dialect;
+mod head;
+mod record;
+mod rows;
+mod write;
+
+pub(crate) use boundaries::split_between_rows;
+pub use dialect::Csv;
+use head::Head;
+use record::Reader;
+use rows::{Malformed, Tokenizer};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    error::Mismatch,
+    input::{Decoding, Format, Halt, Input, Records},
+    record::Shape,
+    store::FileStatus,
+    text::{Block, LineEnds, Text},
+};
+
+impl<T: DeserializeOwned> Format<T> for Csv {
+    fn can_split(file: &FileStatus, decoding: &Decoding) -> bool {
+        decoding.can_split_text(file)
+    }
+
+    fn read(&self, input: &Input, records: &mut Records<T>) -> Result<(), Halt> {
+        let text = Text::of_range(input, LineEnds::Standard)?;
+        let shape = Shape::of::<T>();
+        let Some(head) = Head::read(&text, input, self, &shape)? else { return Ok(()) };
+        let reader = Reader::new(self, &head, &shape, input);
+        let mut tokenizer = Tokenizer::new(head.delimiter, self.has_quoting);
+        text.blocks(|Block { bytes, position, is_last }| {
+            let mut used = (head.rows_start.saturating_sub(position) as usize).min(bytes.len());
+            while let Some((len, row)) = tokenizer.next(&bytes[used..], is_last) {
+                let position = position + used as u64;
+                text.check_size(bytes[used..used + len].trim_ascii_end().len(), position)?;
+                used += len;
+                match row.map(|row| reader.record(&row)) {
+                    Ok(Ok(Some(record))) => records.push(record)?,
+                    Ok(Ok(None)) => {}
+                    // No row would fare better, so these are never skipped.
+                    Ok(Err((_, Mismatch::MissingField(name)))) => return Err(head.lacks(name, &text).into()),
+                    Err(Malformed::Unclosed) => return Err(text.error_at(position, Malformed::Unclosed).into()),
+                    Ok(Err((column, reason))) => {
+                        records.reject(|| text.error_in_line(position, head.label(column), reason))?
+                    }
+                    Err(reason) => {
+                        records.reject(|| text.error_in_line(position, head.label(reason.column()), reason))?
+                    }
+                }
+            }
+            Ok(used)
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Cutting text into rows and cells.
+//!
+//! A line with no quote in it is cut where it stands. The others go through `csv_core`, which accepts anything, and
+//! are then compared with their source, to learn which cells were quoted and to refuse quoting that is broken.
+
+use std::ops::Range;
+
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use memchr::{memchr2, memchr3};
+
+use crate::text::after_terminator;
+
+const MOST_COLUMNS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(super) enum Malformed {
+    #[error("a quote in this row is never closed. If quotes are ordinary characters here, use `Csv::no_quoting`")]
+    Unclosed,
+    #[error("there is text outside the cell's quotes. Check `Csv::delimiter`, or use `Csv::no_quoting`")]
+    OutsideQuotes(usize),
+    #[error("the row has more than {MOST_COLUMNS} cells")]
+    TooWide,
+}
+
+impl Malformed {
+    pub(super) fn column(self) -> Option<usize> {
+        if let Self::OutsideQuotes(column) = self { Some(column) } else { None }
+    }
+}
+
+pub(super) struct Span {
+    pub(super) range: Range<usize>,
+    pub(super) is_quoted: bool,
+}
+
+pub(super) struct Row<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) cells: &'a [Span],
+}
+
+impl Row<'_> {
+    pub(super) fn is_blank(&self, column: usize) -> bool {
+        let Span { range, is_quoted } = &self.cells[column];
+        !is_quoted && self.bytes[range.clone()].iter().all(u8::is_ascii_whitespace)
+    }
+
+    pub(super) fn texts(&self) -> Vec<String> {
+        self.cells.iter().map(|cell| String::from_utf8_lossy(&self.bytes[cell.range.clone()]).into_owned()).collect()
+    }
+}
+
+pub(super) struct Tokenizer {
+    delimiter: u8,
+    has_quoting: bool,
+    /// Built when the first quote is met.
+    parser: Option<Reader>,
+    unescaped: Vec<u8>,
+    ends: Vec<usize>,
+    cells: Vec<Span>,
+}
+
+impl Tokenizer {
+    pub(super) fn new(delimiter: u8, has_quoting: bool) -> Self {
+        Self { delimiter, has_quoting, parser: None, unescaped: Vec::new(), ends: Vec::new(), cells: Vec::new() }
+    }
+
+    /// The first row of some whole lines, and its length with its terminator. `None` if more lines are needed.
+    #[inline]
+    pub(super) fn next<'a>(
+        &'a mut self,
+        lines: &'a [u8],
+        is_last: bool,
+    ) -> Option<(usize, Result<Row<'a>, Malformed>)> {
+        if lines.is_empty() {
+            return None;
+        }
+        let stop = if self.has_quoting { memchr3(b'\n', b'\r', b'"', lines) } else { memchr2(b'\n', b'\r', lines) };
+        let (line, len) = match stop {
+            Some(stop) if lines[stop] == b'"' => return self.next_quoted(lines, is_last),
+            Some(stop) => (&lines[..stop], after_terminator(lines, stop)),
+            None => (lines, lines.len()),
+        };
+        self.cells.clear();
+        let mut start = 0;
+        for end in memchr::memchr_iter(self.delimiter, line) {
+            if self.cells.len() == MOST_COLUMNS {
+                return Some((len, Err(Malformed::TooWide)));
+            }
+            self.cells.push(Span { range: start..end, is_quoted: false });
+            start = end + 1;
+        }
+        self.cells.push(Span { range: start..line.len(), is_quoted: false });
+        Some((len, Ok(Row { bytes: line, cells: &self.cells })))
+    }
+
+    fn next_quoted(&mut self, lines: &[u8], is_last: bool) -> Option<(usize, Result<Row<'_>, Malformed>)> {
+        let parser = self.parser.get_or_insert_with(|| {
+            let mut parser = ReaderBuilder::new().delimiter(self.delimiter).build();
+            // An empty line first, or it would drop a byte order mark from the start of a cell.
+            parser.read_record(b"\n", &mut [0], &mut [0]);
+            parser
+        });
+        if self.unescaped.len() < lines.len() + 2 {
+            self.unescaped.resize(lines.len() + 2, 0);
+        }
+        let (mut read, mut written, mut count) = (0, 0, 0);
+        while read <= lines.len() {
+            // The last row of a file may lack its terminator.
+            let input = if read < lines.len() { &lines[read..] } else { b"\n" };
+            let (result, more_read, more_written, more_cells) =
+                parser.read_record(input, &mut self.unescaped[written..], &mut self.ends[count..]);
+            (read, written, count) = (read + more_read, written + more_written, count + more_cells);
+            match result {
+                ReadRecordResult::Record => {
+                    let len = if read > lines.len() { lines.len() } else { after_terminator(lines, read - 1) };
+                    return Some((len, self.compare(&lines[..read - 1], count)));
+                }
+                ReadRecordResult::OutputEndsFull if count >= MOST_COLUMNS => {
+                    self.parser = None;
+                    return Some((lines.len(), Err(Malformed::TooWide)));
+                }
+                ReadRecordResult::OutputEndsFull => self.ends.resize((count * 2).max(16), 0),
+                _ => {}
+            }
+        }
+        self.parser = None;
+        is_last.then_some((lines.len(), Err(Malformed::Unclosed)))
+    }
+
+    fn compare(&mut self, source: &[u8], count: usize) -> Result<Row<'_>, Malformed> {
+        self.cells.clear();
+        let (mut start, mut offset) = (0, 0);
+        for (column, &end) in self.ends[..count].iter().enumerate() {
+            let cell = &self.unescaped[start..end];
+            let is_quoted = source.get(offset) == Some(&b'"');
+            offset += cell.len() + if is_quoted { 2 + cell.iter().filter(|&&byte| byte == b'"').count() } else { 0 };
+            let is_sound = match is_quoted {
+                true => source.get(offset - 1) == Some(&b'"'),
+                false => !cell.trim_ascii_start().starts_with(b"\""),
+            };
+            let ends_here =
+                if column + 1 == count { offset == source.len() } else { source.get(offset) == Some(&self.delimiter) };
+            if !is_sound || !ends_here {
+                return Err(Malformed::OutsideQuotes(column));
+            }
+            self.cells.push(Span { range: start..end, is_quoted });
+            (start, offset) = (end, offset + 1);
+        }
+        Ok(Row { bytes: &self.unescaped[..start], cells: &self.cells })
+    }
+}

@@ -1,0 +1,34 @@
+//! Hive-style `name=value` folders.
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+
+/// How Hive and Spark write a value that is missing or empty.
+const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// All that a file system, a URL or a glob could take for something other than text.
+const ESCAPED: &AsciiSet = &{
+    let (mut set, mut rest) = (CONTROLS.add(b' '), b"\"#%'*,/:<=>?[\\]^{|}".as_slice());
+    while let [byte, others @ ..] = rest {
+        (set, rest) = (set.add(*byte), others);
+    }
+    set
+};
+
+pub(crate) fn is_partition(folder_name: &str) -> bool {
+    folder_name.contains('=')
+}
+
+/// Appends `name=value/`.
+pub(crate) fn push_folder(path: &mut String, name: &str, value: &str) {
+    path.extend(utf8_percent_encode(name, ESCAPED));
+    path.push('=');
+    path.extend(utf8_percent_encode(if value.is_empty() { NULL } else { value }, ESCAPED));
+    path.push('/');
+}
+
+/// The names and values of the folders that a file is in, from the nearest outwards.
+pub(crate) fn values(path: &str) -> Vec<(String, Option<String>)> {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let pairs = path.rsplit(std::path::is_separator).skip(1).map_while(|folder| folder.split_once('='));
+    pairs.map(|(name, value)| (decoded(name), (value != NULL).then(|| decoded(value)))).collect()
+}

@@ -1,0 +1,18 @@
+//! Matching a field to a column whose name people typed.
+
+use itertools::Itertools;
+
+/// The column with exactly this name, or else the one that differs only in case, spaces, `_` and `-`.
+pub(crate) fn find_column(field: &str, columns: &[impl AsRef<str>]) -> Result<Option<usize>, String> {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|&letter| !letter.is_whitespace() && !"_-".contains(letter)).flat_map(char::to_lowercase)
+    }
+    let mut found = columns.iter().positions(|column| column.as_ref() == field).collect_vec();
+    if found.is_empty() && letters(field).next().is_some() {
+        found = columns.iter().positions(|column| letters(column.as_ref()).eq(letters(field))).collect();
+    }
+    match found[..] {
+        [first, second, ..] => Err(format!("columns {} and {} could both be `{field}`", first + 1, second + 1)),
+        _ => Ok(found.pop()),
+    }
+}

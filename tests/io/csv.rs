@@ -1,0 +1,220 @@
+use std::{collections::BTreeMap, fmt::Debug};
+
+use firesteel::{Data, prelude::*};
+use proptest::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::support::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Sale {
+    city: String,
+    unit_price: f64,
+    note: Option<String>,
+}
+
+fn sales() -> Vec<Sale> {
+    let sale =
+        |city: &str, unit_price, note: Option<&str>| Sale { city: city.into(), unit_price, note: note.map(Into::into) };
+    vec![sale("Zürich", 1.5, None), sale("Oslo", -2.0, Some("a, \"b\"; c"))]
+}
+
+fn read_with<T: Data>(
+    contents: impl AsRef<[u8]>,
+    dialect: Csv,
+    options: impl Into<ReadOptions>,
+) -> firesteel::Result<Vec<T>> {
+    let folder = Folder::new();
+    context().csv_file_with(folder.write("data.csv", contents), dialect, options)?.collect()
+}
+
+fn read<T: Data>(contents: impl AsRef<[u8]>) -> firesteel::Result<Vec<T>> {
+    read_with(contents, Csv::new(), ReadOptions::new())
+}
+
+fn written<T: Data>(records: &[T], dialect: Csv) -> firesteel::Result<String> {
+    let folder = Folder::new();
+    context().parallelize_with(records.to_vec(), 1).save_as_csv_with(folder.path("out"), dialect)?;
+    Ok(folder.read(&format!("out/{}", folder.names("out")[1])))
+}
+
+#[track_caller]
+fn assert_round_trip<T: Data + Debug + PartialEq>(records: &[T], dialect: Csv) {
+    let text = written(records, dialect.clone()).unwrap();
+    assert_eq!(read_with::<T>(&text, dialect, 3).unwrap(), records, "{text:?}");
+}
+
+const CLEAN: &str = "city,unit_price,note\nZürich,1.5,\nOslo,-2.0,\"a, \"\"b\"\"; c\"\n";
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let with_delimiter = |delimiter| CLEAN.replace(", ", "\0").replace(',', delimiter).replace('\0', ", ");
+    let variants = [
+        CLEAN.into(),
+        format!("\u{feff}{CLEAN}").into_bytes(),
+        CLEAN.replace('\n', "\r\n").into(),
+        CLEAN.replace('\n', "\r").into(),
+        CLEAN.trim_end().into(),
+        format!("\n,,\n{}", CLEAN.replace('\n', "\n\n  \n,,\n")).into(),
+        CLEAN.replace('\n', ",\n").into(),
+        CLEAN.replace("city,unit_price,note", " CITY ,\"Unit Price\",Note").replace("1.5", " 1.5 ").into(),
+        "id,note,unit_price,city\n1,,1.5,Zürich\n2,\"a, \"\"b\"\"; c\",-2,Oslo\n".into(),
+        with_delimiter(";").into(),
+        with_delimiter("|").into(),
+        format!("sep=;\n{}", with_delimiter(";")).into(),
+        format!("Sales by city, 2024\nCity,,\n\n{CLEAN}").into(),
+        utf16(&format!("Sales\t\t\r\n{}", with_delimiter("\t"))),
+    ];
+    for variant in variants {
+        for count in [1, 2, 30] {
+            let records = read_with::<Sale>(&variant, Csv::new(), count);
+            assert_eq!(records, Ok(sales()), "{:?} in {count}", String::from_utf8_lossy(&variant));
+        }
+    }
+}
+
+#[test]
+fn quoted_line_breaks_give_the_same_rows_at_every_split_size() {
+    let contents = "\u{feff}A title\r\nkey,\"te\nxt\"\r\n1,\"a\r\n2,b\n\"\n3,5\" pipe\n4,\"\"\"\n\"\"\"\r5,\"\n\n,\"\"\n6,é\"\n7,€\"\"";
+    let expected = [(1, "a\r\n2,b\n"), (3, "5\" pipe"), (4, "\"\n\""), (5, "\n\n,\"\n6,é"), (7, "€\"\"")];
+    for count in 1..=contents.len() {
+        let rows = read_with::<(u8, String)>(contents, Csv::new().columns(["key", "text"]), count).unwrap();
+        assert_eq!(rows, expected.map(|(key, text)| (key, text.to_owned())), "{count} partitions");
+    }
+}
+
+#[test]
+fn quoted_rows_survive_the_edges_of_buffers() {
+    let mut rows = Vec::from_iter((0..40_000).map(|number| (number, format!("a\n\"{number}\",\r\nb"))));
+    rows[20_000].1 = "long\n".repeat(200_000);
+    assert_round_trip(&rows, Csv::new());
+}
+
+#[test]
+fn a_bad_record_is_an_error_with_its_file_line_and_column() {
+    let bad = |row: &[u8], expected: &[&str]| {
+        let contents = [b"city,unit_price,note\r\nOslo,1,\"two\nlines\"\r\n", row, b"\r\nRome,2,\r\n"].concat();
+        for count in [1, 9] {
+            assert_fails(read_with::<Sale>(&contents, Csv::new(), count), &[&["data.csv, line 4"], expected].concat());
+        }
+    };
+    bad(b"Bern,cheap,", &["column 2 (unit_price)", "\"cheap\" cannot be read as f64"]);
+    bad(b"Bern,,", &["column 2", "Option<f64>"]);
+    bad(b"Bern,\"1,5\",", &["Csv::decimal_comma"]);
+    bad(b"Bern,1", &["column 3", "has 2 cells, but the header has 3"]);
+    bad(b"Bern,1,a,b", &["column 4", "has 4 cells"]);
+    bad(b"\"Be\"rn,1,", &["column 1", "outside the cell's quotes"]);
+    bad(b"Bern,1, \"a\"", &["column 3", "outside the cell's quotes"]);
+    bad(b"Bern,1,\"open", &["never closed"]);
+    bad(b"B\xe9rn,1,", &["column 1 (city)", "not UTF-8"]);
+}
+
+#[test]
+fn what_is_ambiguous_is_an_error_that_names_the_option() {
+    assert_fails(read::<Sale>("Oslo,1,\n"), &["no header names any of city, unit_price, note", "Csv::header(false)"]);
+    assert_fails(read::<Sale>("city,note\nOslo,\n"), &["no column `unit_price`"]);
+    assert_fails(read::<Sale>("City,CITY,unit_price\n"), &["columns 1 and 2 could both be `city`"]);
+    assert_fails(read::<Sale>(format!("Rome,3,early\n{CLEAN}")), &["line 1", "Csv::skip_lines"]);
+    assert_fails(read::<(String, String)>("1,5;2,5\n3,5;4,5\n"), &["',' or ';'", "Csv::delimiter"]);
+    assert_fails(read::<(u8, u8)>("1,2,3\n"), &["has 3 cells, but the record has 2"]);
+    assert_fails(read::<BTreeMap<String, String>>("Title\na;b\n1;2\n"), &["Csv::skip_lines"]);
+
+    assert_eq!(read_with(format!("Rome,3,early\n{CLEAN}"), Csv::new().skip_lines(1), 9), Ok(sales()));
+    assert_eq!(read_with("1,5;2,5\n", Csv::new().delimiter(';').decimal_comma(), 1), Ok(vec![(1.5, 2.5)]));
+    assert_eq!(read_with("Zürich , 1.5, NA", Csv::new().header(false).trim().null("NA"), 1), Ok(sales()[..1].to_vec()));
+    assert_eq!(read_with("\"a\t1\n", Csv::tsv().no_quoting(), 4), Ok(vec![("\"a".to_owned(), 1)]));
+}
+
+#[test]
+fn skipping_counts_bad_rows_but_never_hides_a_fault_of_the_whole_file() {
+    let skipped = context().accumulator("bad rows", 0);
+    let read =
+        |contents: &str| read_with::<Sale>(contents, Csv::new(), ReadOptions::from(5).skip_bad_records(&skipped));
+    assert_eq!(read(&format!("{CLEAN}Bern,cheap,\nshort\n\"a\"b,1,\n")), Ok(sales()));
+    assert_eq!(skipped.value(), 3);
+    assert_fails(read("city,note\nOslo,\n"), &["no column `unit_price`"]);
+    assert_fails(read(&format!("{CLEAN}\"open,1,\nRome,2,\n")), &["never closed"]);
+}
+
+#[test]
+fn a_row_past_the_limit_is_refused() {
+    let contents = format!("1,\"{}", "never closed\n".repeat(200_000));
+    let options = ReadOptions::new().max_record_size(300_000);
+    assert_fails(read_with::<(u8, String)>(contents, Csv::new(), options), &["line 1", "max_record_size"]);
+}
+
+#[test]
+fn structs_and_maps_get_a_header_and_tuples_do_not() {
+    assert_eq!(written(&sales(), Csv::new()).unwrap(), CLEAN);
+    assert_eq!(written(&[("a".to_owned(), (1, true))], Csv::tsv()).unwrap(), "a\t1\ttrue\n");
+    assert_eq!(written(&[(1, 2)], Csv::new().columns(["x", "y"])).unwrap(), "x,y\n1,2\n");
+    assert_fails(written(&[(1, vec![2])], Csv::new()), &["nested value"]);
+    let uneven = [BTreeMap::from([("a".to_owned(), 1)]), BTreeMap::from([("b".to_owned(), 2)])];
+    assert_fails(written(&uneven, Csv::new()), &["not those of the file's first record"]);
+}
+
+#[test]
+fn every_kind_of_row_reads_back_exactly() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Size {
+        Small,
+        Large,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Sparse {
+        a: Option<u128>,
+        size: Option<Size>,
+    }
+    let sparse = [Sparse { a: None, size: None }, Sparse { a: Some(u128::MAX), size: Some(Size::Large) }];
+    assert_round_trip(&sparse, Csv::new());
+    assert_round_trip(&[('x', sparse[1].clone(), Size::Small)], Csv::new());
+    assert_round_trip(&[None, Some(String::new()), None, Some(" ".to_owned()), None], Csv::new());
+    assert_round_trip(&[None, Some("NA".to_owned())], Csv::new().null("NA"));
+    assert_round_trip(&[f64::INFINITY, f64::MIN_POSITIVE, 0.1 + 0.2], Csv::new().decimal_comma());
+    assert_round_trip(&[vec![1, 2, 3], vec![4], vec![5, 6]], Csv::new());
+    let map =
+        |a: &str, b: &str| std::collections::HashMap::from([("a".to_owned(), a.to_owned()), ("b".into(), b.into())]);
+    assert_round_trip(&Vec::from_iter((0..20).map(|number| map(&number.to_string(), ""))), Csv::new());
+}
+
+#[test]
+fn the_spreadsheet_dialect_keeps_text_from_running_as_a_formula() {
+    let rows = ["=1+1", " @cmd", "-2", "\t=3", "'quoted", "plain"].map(|text| (text.to_owned(), -1));
+    let text = written(&rows, Csv::spreadsheet().columns(["=name", "n"])).unwrap();
+    assert_eq!(
+        text,
+        "\u{feff}'=name,n\r\n'=1+1,-1\r\n' @cmd,-1\r\n'-2,-1\r\n\"'\t=3\",-1\r\n''quoted,-1\r\nplain,-1\r\n"
+    );
+    assert_round_trip(&rows, Csv::spreadsheet().columns(["=name", "n"]));
+}
+
+#[test]
+fn a_column_that_is_only_in_the_folders_name_fills_its_field() {
+    let folder = Folder::new();
+    folder.write("sales/city=Z%C3%BCrich/note=__HIVE_DEFAULT_PARTITION__/part-0.csv", "unit_price\n1.5\n");
+    assert_eq!(context().csv_file::<Sale>(folder.path("sales")).unwrap().collect().unwrap(), sales()[..1]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 100,
+        failure_persistence: None,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_text_reads_back_exactly_in_any_number_of_partitions(
+        rows in prop::collection::vec(("[a\",;|\t\r\n é\u{feff}]{0,5}", prop::option::of("[a\",;\n ]{0,4}")), 1..8),
+        count in 1..60usize,
+    ) {
+        let text = written(&rows, Csv::new()).unwrap();
+        prop_assert_eq!(read_with(text, Csv::new(), count), Ok(rows));
+    }
+
+    #[test]
+    fn any_bytes_give_the_result_of_a_sequential_read(contents in "[a,\"\"\n\r]{0,24}", count in 2..25usize) {
+        let read = |count: usize| read_with::<Vec<String>>(&contents, Csv::new().delimiter(','), count).ok();
+        prop_assert_eq!(read(count), read(1));
+    }
+}
