@@ -171,3 +171,35 @@ impl Shared {
         self.deadline_changed.notify_one();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{offers::Resources, secret};
+
+    #[tokio::test]
+    async fn a_handle_sees_an_agent_that_has_reconnected_once_and_its_offer() {
+        let (secret, timeout) = (secret::generate(), Duration::from_secs(60));
+        let master = MasterServer::bind("127.0.0.1:0", &secret, timeout).await.unwrap();
+        let (address, handle) = (master.address(), master.handle());
+        tokio::spawn(master.run());
+        let connect = async |hello: MasterHello| {
+            let mut connection = Transport::for_offers(&secret, timeout).connect(address).await.unwrap();
+            connection.send(&hello).await.map(|()| connection).unwrap()
+        };
+        let mut driver = connect(MasterHello::Driver(DriverId(1))).await;
+        driver.send(&DriverMessage::Register { name: "job".into(), application: <_>::default() }).await.unwrap();
+        driver.send(&DriverMessage::Revive).await.unwrap();
+
+        let mut connections = Vec::new();
+        for cpus in [1, 2] {
+            let (mut agent, total) = (connect(MasterHello::Agent(AgentId(7))).await, Resources { cpus, memory: 8 });
+            agent.send(&AgentMessage::Register { host: "anvil".into(), total, executors: vec![] }).await.unwrap();
+            while !matches!(driver.receive().await.unwrap(), ToDriver::Offer(_)) {}
+            connections.push(agent);
+        }
+        let snapshot = handle.snapshot();
+        assert_eq!((snapshot.agents.len(), snapshot.total.cpus, snapshot.offers[0].agent), (1, 2, AgentId(7)));
+        assert_eq!((&*snapshot.drivers[0].name, snapshot.drivers[0].dominant_share), ("job", 1.0));
+    }
+}

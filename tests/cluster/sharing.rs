@@ -5,7 +5,7 @@ use std::{collections::HashSet, num::NonZero, thread, time::Duration};
 use firesteel::{Emitter, Flow, RddKind, TaskContext, dag_scheduler::Locality};
 use rustix::process::Signal;
 
-use crate::support::{Board, Cluster, Events, assert_mentions, numbers, signal, wait_until};
+use crate::support::{Board, Cluster, Events, assert_mentions, numbers, signal, sorted, wait_until};
 
 /// Short tasks that all prefer `host3`.
 #[derive(Clone)]
@@ -39,6 +39,10 @@ fn tasks_go_to_the_host_that_they_prefer_but_do_not_leave_nine_others_idle() {
 
     assert_eq!(sc.new_rdd(Homesick::<1000>).count(), Ok(1000));
     assert_eq!(events.successes(1).iter().map(|task| task.executor).collect::<HashSet<_>>().len(), 10);
+
+    // Each reducer has more peers than it asks at once.
+    let sums = numbers(&sc, 1000, 40).map(|n| (n % 2, n)).reduce_by_key_with(2, |a, b| a + b);
+    assert_eq!(sorted(sums.collect().unwrap()), [(0, 249_500), (1, 250_000)]);
 }
 
 #[test]

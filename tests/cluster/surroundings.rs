@@ -166,3 +166,41 @@ fn a_build_with_the_cluster_feature_warns_once_of_a_bad_capture_when_it_runs_loc
     assert!(driver.wait().success());
     assert_eq!(driver.stderr().matches("cannot be sent to executors").count(), 1);
 }
+
+#[test]
+fn a_driver_that_was_suspended_until_its_executors_left_gets_new_ones() {
+    let mut driver = driver_process(|| {
+        let board = share(Board::at(env::var("BOARD").unwrap()));
+        let job = numbers(&local_cluster(1).build().unwrap(), 5, 1).map(move |n| {
+            board.post("pid", process::id());
+            (board.wait("go"), n).1
+        });
+        assert_eq!(job.collect().unwrap(), [0, 1, 2, 3, 4]);
+    });
+    let (board, folder) = Board::new();
+    let mut driver = Process::start(driver.env("BOARD", folder.path()).env("FIRESTEEL_HEARTBEAT_TIMEOUT", "2s"));
+    let executor = board.wait("pid").parse().unwrap();
+    signal(driver.id(), Signal::STOP);
+    wait_until("the executor to leave", || !is_alive(executor));
+    board.post("go", "");
+    signal(driver.id(), Signal::CONT);
+    assert!(driver.wait().success());
+}
+
+#[test]
+fn a_slow_reader_of_the_drivers_output_misses_none_of_it() {
+    let driver = driver_process(|| {
+        let sc = local_cluster(1).build().unwrap();
+        numbers(&sc, 2_000, 1).for_each(|n| println!("{n:0200}")).unwrap();
+    });
+    // The reader sleeps for longer than any process waits for another.
+    let mut pipeline = Command::new("sh");
+    pipeline
+        .args(["-c", r#""$@" | (sleep 5; grep -c executor)"#, "sh"])
+        .arg(driver.get_program())
+        .args(driver.get_args());
+    pipeline.envs(driver.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut pipeline = Process::start(pipeline.env("FIRESTEEL_HEARTBEAT_TIMEOUT", "2s"));
+    pipeline.wait();
+    assert_eq!(pipeline.stdout(), "2000\n");
+}

@@ -9,7 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 
 use crate::{
     net::Sender,
@@ -23,14 +23,14 @@ const TAIL_BYTES: usize = 1 << 10;
 /// Copies one of an executor's streams to its driver, and remembers how it ends.
 pub(super) struct Relay {
     tail: Arc<Mutex<VecDeque<u8>>>,
-    ended: oneshot::Receiver<()>,
+    ended: watch::Receiver<()>,
 }
 
 impl Relay {
     /// The relay, and the pipe for the executor to write to. One that prints faster than its driver does is slowed.
     pub(super) fn start(stream: Stream, driver: Sender<FromSupervisor>) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
-        let (running, ended) = oneshot::channel();
+        let (running, ended) = watch::channel(());
         let relay = Self { tail: Arc::default(), ended };
         let tail = relay.tail.clone();
         thread::Builder::new().name("firesteel-output".to_owned()).spawn(move || {
@@ -50,8 +50,8 @@ impl Relay {
     }
 
     /// Waits until everything has been passed on, and every process has closed the pipe.
-    pub(super) async fn ended(&mut self) {
-        let _ = (&mut self.ended).await;
+    pub(super) async fn ended(&self) {
+        let _ = self.ended.clone().changed().await;
     }
 
     /// The last few lines.

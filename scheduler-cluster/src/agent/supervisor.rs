@@ -7,6 +7,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    pin::pin,
     process::Stdio,
     sync::Arc,
     time::Duration,
@@ -29,7 +30,7 @@ use crate::{
     protocol::{Bootstrap, DriverHello, EXECUTOR_ARGUMENT, FromSupervisor, Stream},
 };
 
-/// How long to wait for a dead executor's last words, and then for its driver to take them.
+/// How long to wait for a dead executor's pipes to close, and, when the agent is stopping, for a driver to hear of it.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// What an agent's supervisors share.
@@ -82,7 +83,8 @@ impl Machine {
         tokio::select! {
             () = &mut listen => attend.await,
             reason = &mut attend => {
-                let _ = timeout(LINGER, listen).await;
+                // The driver hangs up when it has read everything.
+                while timeout(LINGER, &mut listen).await.is_err() && !*self.is_stopping.borrow() {}
                 reason
             }
         }
@@ -111,8 +113,8 @@ impl Machine {
         };
         let scratch = scratch.insert(Scratch::new(&self.local_dirs).map_err(io::Error::other)?);
         let folders: Vec<_> = scratch.folders().map(std::path::absolute).collect::<io::Result<_>>()?;
-        let (mut stdout, stdout_pipe) = Relay::start(Stream::Stdout, driver.clone())?;
-        let (mut stderr, stderr_pipe) = Relay::start(Stream::Stderr, driver.clone())?;
+        let (stdout, stdout_pipe) = Relay::start(Stream::Stdout, driver.clone())?;
+        let (stderr, stderr_pipe) = Relay::start(Stream::Stderr, driver.clone())?;
         let kills_before = exit::out_of_memory_kills();
         let spawned = command(&executable, application, &folders[0]).stdout(stdout_pipe).stderr(stderr_pipe).spawn();
         let mut child = spawned.map_err(|error| cannot_execute(&executable, &error))?;
@@ -141,7 +143,8 @@ impl Machine {
         // The whole group, so that nothing that its tasks started is left either.
         let _ = kill_process_group(Pid::from_raw(pid as i32).expect("a child's id is positive"), Signal::KILL);
         child.wait().await?;
-        let _ = timeout(LINGER, async { tokio::join!(stdout.ended(), stderr.ended()) }).await;
+        let mut drained = pin!(async { tokio::join!(stdout.ended(), stderr.ended()) });
+        while timeout(LINGER, &mut drained).await.is_err() && driver.is_behind() && !*self.is_stopping.borrow() {}
         Ok(exit::describe(ending?, exit::out_of_memory_kills() > kills_before, &stderr.tail()))
     }
 }

@@ -9,6 +9,7 @@ mod launch;
 mod roster;
 mod server;
 mod service;
+mod values;
 
 pub(crate) use backend::ClusterBackend;
 pub use launch::{DriverLink, Launcher, News, Site};

@@ -3,12 +3,16 @@
 use std::{
     collections::{HashMap, HashSet},
     net::SocketAddr,
+    time::Duration,
 };
 
 use firesteel_dag_scheduler::{ExecutorInfo, ExecutorLoss, SchedulerHandle, StageAttempt};
 use firesteel_rdd_core::ExecutorId;
 use parking_lot::Mutex;
-use tokio::sync::{mpsc::UnboundedSender, watch};
+use tokio::{
+    sync::{mpsc::UnboundedSender, watch},
+    time::timeout,
+};
 
 use super::launch::News;
 use crate::{net::Sender, protocol::ToExecutor};
@@ -44,6 +48,8 @@ pub(super) struct Executor {
 pub(super) struct Seat {
     /// An agent is watching it, and will say why it ends.
     pub is_supervised: bool,
+    /// Its output is being written, which may be held up by whatever reads the driver's.
+    pub is_printing: bool,
     pub is_gone: bool,
 }
 
@@ -59,6 +65,17 @@ impl Roster {
     /// Completes when the executor is gone.
     pub(super) async fn gone(&self, id: ExecutorId) {
         let _ = self.seat(id).subscribe().wait_for(|seat| seat.is_gone).await;
+    }
+
+    /// Waits for executors to go, but for no longer than `patience` unless what they printed is still being written.
+    pub(super) async fn see_off(&self, executors: &[ExecutorId], patience: Duration) {
+        let all_gone = async || {
+            for &id in executors {
+                self.gone(id).await;
+            }
+        };
+        let is_printing = |&id: &ExecutorId| self.seat(id).borrow().is_printing;
+        while timeout(patience, all_gone()).await.is_err() && executors.iter().any(is_printing) {}
     }
 
     pub(super) fn add(&self, info: ExecutorInfo, executor: Executor) {

@@ -8,17 +8,13 @@ use std::{
 };
 
 use firesteel_dag_scheduler::ExecutorLoss;
-use firesteel_rdd_core::{ExecutorId, panic_message, serve_value};
-use tokio::{
-    fs::File,
-    io::AsyncReadExt,
-    task::{JoinError, spawn_blocking},
-    time::timeout,
-};
+use firesteel_rdd_core::ExecutorId;
+use tokio::{fs::File, io::AsyncReadExt, task::spawn_blocking};
 
 use super::{
     launch::News,
     roster::{Executor, Roster},
+    values::{self, Values},
 };
 use crate::{
     application::{Digest, OWN_EXECUTABLE},
@@ -30,13 +26,13 @@ use crate::{
 /// How long after an executor's connection closes its agent has to say why.
 const WAIT_FOR_CAUSE: Duration = Duration::from_secs(10);
 
-pub(super) async fn serve(roster: Arc<Roster>, mut connection: Connection) -> io::Result<()> {
+pub(super) async fn serve(roster: Arc<Roster>, values: Arc<Values>, mut connection: Connection) -> io::Result<()> {
     match connection.receive().await? {
         DriverHello::Supervisor(id) => attend_supervisor(&roster, id, connection).await,
         DriverHello::Executor(registration) => attend_executor(&roster, registration, connection).await?,
         DriverHello::Requests => loop {
             let request = connection.receive_within(POOL_IDLE * 2).await?;
-            answer(&roster, request, &mut connection).await?;
+            answer(&roster, &values, request, &mut connection).await?;
             connection.flush().await?;
         },
     }
@@ -51,14 +47,17 @@ fn unexplained(reason: String) -> ExecutorLoss {
 
 async fn attend_supervisor(roster: &Roster, id: ExecutorId, connection: Connection) {
     let (_, mut agent) = connection.split::<()>();
-    roster.seat(id).send_modify(|seat| seat.is_supervised = true);
+    let seat = roster.seat(id);
+    seat.send_modify(|seat| seat.is_supervised = true);
     roster.tell_launcher(News::ExecutorStarting(id));
     let listen = async {
         loop {
             match agent.receive().await {
                 Ok(FromSupervisor::Printed { stream, lines }) => {
                     // A reader of this process's output may stall, and heartbeats must not.
+                    seat.send_modify(|seat| seat.is_printing = true);
                     let _ = spawn_blocking(move || print(id, stream, &lines)).await;
+                    seat.send_modify(|seat| seat.is_printing = false);
                 }
                 Ok(FromSupervisor::Ended(loss)) => return loss,
                 Err(error) => return unexplained(format!("its agent was lost: {error}")),
@@ -94,23 +93,34 @@ async fn attend_executor(roster: &Roster, registration: Registration, mut connec
     }
     let (sender, mut executor) = connection.split();
     roster.add(info, Executor { sender, block_server, stages: HashSet::new() });
-    let listen = executor.for_each(|message| match message {
-        FromExecutor::TaskEnded(task, report) => roster.scheduler.task_ended(task, *report),
-        FromExecutor::TaskNotStarted(task, failure) => roster.scheduler.task_failed(task, failure),
-        FromExecutor::Logged(record) => record.replay(id),
-    });
+    let listen = async {
+        loop {
+            match executor.receive().await {
+                Ok(FromExecutor::TaskEnded(task, report)) => roster.scheduler.task_ended(task, *report),
+                Ok(FromExecutor::TaskNotStarted(task, failure)) => roster.scheduler.task_failed(task, failure),
+                // Like printing, the user's logger may stall.
+                Ok(FromExecutor::Logged(record)) => _ = spawn_blocking(move || record.replay(id)).await,
+                Err(error) => return error,
+            }
+        }
+    };
     let error = tokio::select! {
         error = listen => error,
         () = roster.gone(id) => return Ok(()),
     };
     if error.kind() != io::ErrorKind::TimedOut && roster.seat(id).borrow().is_supervised {
-        let _ = timeout(WAIT_FOR_CAUSE, roster.gone(id)).await;
+        roster.see_off(&[id], WAIT_FOR_CAUSE).await;
     }
     roster.lose(id, unexplained(error.to_string()));
     Ok(())
 }
 
-async fn answer(roster: &Roster, request: DriverRequest, connection: &mut Connection) -> io::Result<()> {
+async fn answer(
+    roster: &Roster,
+    values: &Values,
+    request: DriverRequest,
+    connection: &mut Connection,
+) -> io::Result<()> {
     match request {
         DriverRequest::Executable => {
             let (mut file, mut buffer) = (File::open(OWN_EXECUTABLE).await?, vec![0; 1 << 20]);
@@ -121,12 +131,8 @@ async fn answer(roster: &Roster, request: DriverRequest, connection: &mut Connec
             Ok(())
         }
         DriverRequest::Value { id, part } => {
-            // Encoding runs the user's code, for as long as it likes.
-            let value = connection.beat_during(spawn_blocking(move || serve_value(id, part))).await?;
-            let value = match value.map_err(JoinError::try_into_panic) {
-                Ok(value) => value.map_err(|error| error.to_string()),
-                Err(panic) => Err(format!("serializing a value on the driver panicked: {}", panic_message(&*panic?))),
-            };
+            let encoding = values.encoding(id, part);
+            let value = connection.beat_during(encoding.get_or_init(|| values::encode(id, part))).await?;
             connection.write(&value.as_ref().map(|bytes| bytes.len())).await?;
             connection.write_raw(value.as_ref().map_or(&[], |bytes| bytes)).await
         }

@@ -15,6 +15,7 @@ use super::{
     launch::{DriverLink, Launcher, News, Site},
     roster::{Roster, Status},
     server,
+    values::Values,
 };
 use crate::{
     application::Application,
@@ -90,13 +91,14 @@ impl Plan {
                     never = giving_back => match never {},
                 }
             }
-            let _ = timeout(settings.heartbeat_timeout, wind_down(&roster)).await;
+            wind_down(&roster, settings).await;
             outcome
         };
-        let for_connections = roster.clone();
+        let (for_connections, values) = (roster.clone(), Arc::<Values>::default());
+        let serve = move |connection| server::serve(for_connections.clone(), values.clone(), connection);
         let outcome = tokio::select! {
             outcome = life => outcome,
-            never = listener.serve(move |connection| server::serve(for_connections.clone(), connection)) => match never {},
+            never = listener.serve(serve) => match never {},
         };
         roster.stop_launcher();
         let _ = launcher.await;
@@ -117,11 +119,9 @@ async fn come_up(roster: &Roster, site: Site, settings: &ClusterSettings) -> Res
     }
 }
 
-async fn wind_down(roster: &Roster) {
+async fn wind_down(roster: &Roster, settings: &ClusterSettings) {
     roster.tell_launcher(News::Demand(false));
     let executors = roster.present();
     executors.iter().for_each(|&id| roster.dismiss(id, "its driver has finished"));
-    for id in executors {
-        roster.gone(id).await;
-    }
+    roster.see_off(&executors, settings.heartbeat_timeout).await;
 }

@@ -12,7 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     connection::{Transport, closed, silence},
     frame::{self, Assembly},
-    greeting::{self, Greeting, HANDSHAKE_TIMEOUT},
+    greeting::{self, Greeting},
     tls,
 };
 
@@ -33,7 +33,7 @@ pub(crate) struct BlockingConnection {
 
 impl BlockingConnection {
     pub(crate) fn open(transport: &Transport, address: SocketAddr, patience: Patience) -> io::Result<Self> {
-        let socket = TcpStream::connect_timeout(&address, HANDSHAKE_TIMEOUT.min(transport.timeout))?;
+        let socket = TcpStream::connect_timeout(&address, transport.handshake_timeout.min(transport.timeout))?;
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(SECOND_THOUGHTS))?;
         socket.set_write_timeout(Some(SECOND_THOUGHTS))?;

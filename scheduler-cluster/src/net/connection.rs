@@ -14,7 +14,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 
 use super::{
     frame::{self, Assembly},
-    greeting::{self, Greeting, HANDSHAKE_TIMEOUT},
+    greeting::{self, Greeting},
     sender::Sender,
     tls::{self, Credentials},
 };
@@ -30,6 +30,8 @@ pub(crate) struct Transport {
     pub(super) credentials: Credentials,
     /// How long a peer may be silent.
     pub(super) timeout: Duration,
+    /// How long it may take over TLS and its greeting.
+    pub(super) handshake_timeout: Duration,
     pub(super) message_limit: usize,
     pub(super) version: &'static str,
 }
@@ -37,7 +39,13 @@ pub(crate) struct Transport {
 impl Transport {
     /// For the processes of one application, whose messages are as large as its data.
     pub(crate) fn new(secret: &Secret, timeout: Duration) -> Self {
-        Self { credentials: Credentials::new(secret), timeout, message_limit: usize::MAX, version: greeting::VERSION }
+        Self {
+            credentials: Credentials::new(secret),
+            timeout,
+            handshake_timeout: Duration::from_secs(10),
+            message_limit: usize::MAX,
+            version: greeting::VERSION,
+        }
     }
 
     /// For talking to or as the master, which never carries data.
@@ -74,7 +82,8 @@ impl Transport {
             let limits = Limits { silence: self.timeout, message: self.message_limit };
             Ok(Connection { stream: BufWriter::with_capacity(16 << 10, stream), local_address, beat, limits })
         };
-        timeout(HANDSHAKE_TIMEOUT, steps).await.map_err(|_| silence(HANDSHAKE_TIMEOUT))?.map_err(greeting::explain)
+        let outcome = timeout(self.handshake_timeout, steps).await.map_err(|_| silence(self.handshake_timeout))?;
+        outcome.map_err(greeting::explain)
     }
 }
 

@@ -2,9 +2,6 @@
 
 use std::{io, time::Duration};
 
-/// The longest that a peer may take over TLS and its greeting.
-pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 const VERSION_BYTES: usize = 56;
 

@@ -69,6 +69,12 @@ impl<T: Serialize> Sender<T> {
         self.send(message);
     }
 
+    /// Whether the peer has yet to make room for something that was sent.
+    pub(crate) fn is_behind(&self) -> bool {
+        let state = self.outbox.state.lock();
+        state.writer.is_none() && !state.is_closed
+    }
+
     /// Adds a message that goes with the next flush or heartbeat.
     pub(crate) fn queue(&self, message: &T) {
         let mut frames = Vec::new();

@@ -80,7 +80,8 @@ async fn plain_text_is_turned_away() {
 
 #[tokio::test]
 async fn a_handshake_that_never_ends_is_cut_off() {
-    let (address, _) = echo(&Transport::new(&secret::generate(), LONG)).await;
+    let brisk = Transport { handshake_timeout: Duration::from_millis(50), ..Transport::new(&secret::generate(), LONG) };
+    let (address, _) = echo(&brisk).await;
     assert_eq!(TcpStream::connect(address).await.unwrap().read(&mut [0]).await.unwrap(), 0);
 }
 
