@@ -14,7 +14,9 @@ pub use firesteel_shuffle as shuffle;
 
 /// What most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
-    pub use firesteel_rdd_core::{Context, HashPartitioner, Partitioner, Rdd, SelfDescribing, StorageLevel, share};
+    pub use firesteel_rdd_core::{
+        Context, HashPartitioner, Partitioner, Rdd, SelfDescribing, StorageLevel, capture, share,
+    };
     pub use firesteel_rdd_io::{Checkpoints, Compression, Csv, IntoFolders, Output, ReadOptions, Saves, Sources};
     #[cfg(feature = "parquet")]
     pub use firesteel_rdd_io::{ColumnType, Parquet};

@@ -41,9 +41,14 @@ impl fmt::Display for CallSite {
 /// `#[track_caller]`, so that lineages show the user's call and not the operation's insides.
 #[track_caller]
 pub fn operation(name: &'static str) -> Operation {
+    operation_at(name, Location::caller())
+}
+
+/// [`operation`], for one that goes on after its call has returned.
+pub(crate) fn operation_at(name: &'static str, location: &'static Location<'static>) -> Operation {
     let is_outermost = OUTERMOST.get().is_none();
     if is_outermost {
-        OUTERMOST.set(Some((name, Location::caller())));
+        OUTERMOST.set(Some((name, location)));
     }
     Operation { is_outermost, stays_on_its_thread: PhantomData }
 }

@@ -9,6 +9,7 @@
 //! | `partitioner` | Where a key goes: by hash, by range, or by the user's own [`Partitioner`] |
 //! | `rdd` | [`Rdd`] itself, and the [`RddKind`] trait with the five properties that define one |
 //! | `handles` | What closures may capture: [`Shared`], [`Broadcast`], [`Accumulator`] |
+//! | `capture_macro`, `job_handle` | [`capture!`], which turns variables into handles, and actions in the background |
 //! | `context`, `scheduler`, `lineage` | The driver's side: a [`Job`] over a graph of [`Lineage`] goes to a [`Scheduler`] |
 //! | `flow` | How records move between operators within a task |
 //! | `task`, `cache` | The executor's side: a [`TaskBody`] runs in a [`TaskEnv`] |
@@ -18,6 +19,8 @@ mod action;
 mod cache;
 mod call_site;
 mod cancel;
+#[doc(hidden)]
+pub mod capture_macro;
 mod checkpoint;
 mod context;
 mod data;
@@ -26,6 +29,7 @@ mod failure;
 mod flow;
 mod handles;
 mod ids;
+mod job_handle;
 mod kinds;
 mod lease;
 mod lineage;
@@ -51,6 +55,7 @@ pub use firesteel_shuffle::{OutputId, SelfDescribing, stable_hash};
 pub use flow::{Emitter, Lent, Records, Sink};
 pub use handles::{Accumulator, Broadcast, PartitionData, SideFile};
 pub use ids::{ExecutorId, RddId, ShuffleId, TaskId, ValueId};
+pub use job_handle::JobHandle;
 pub use lease::Released;
 pub use lineage::{Dependency, Lineage, NarrowDependency, ShuffleDependency};
 pub use ops::*;

@@ -9,8 +9,9 @@ use std::{
 
 use parking_lot::Mutex;
 
+use super::Broadcast;
 use crate::{
-    data::Data,
+    data::{Data, Portable},
     error::Result,
     ship::{Handle, Packer, Ship, Unpacker},
     teardown::Shallow,
@@ -18,8 +19,35 @@ use crate::{
 
 type Compute<T> = Arc<dyn Fn() -> Result<T> + Send + Sync>;
 
+/// What a [`Deferred`] can hold: a small value, which travels with each stage, or the broadcast of a large one.
+pub(crate) trait Carried: Portable {
+    fn pack(&self, packer: &mut Packer) -> Result<()>;
+
+    fn unpack(unpacker: &mut Unpacker) -> Result<Self>;
+}
+
+impl<T: Data> Carried for T {
+    fn pack(&self, packer: &mut Packer) -> Result<()> {
+        packer.value(self)
+    }
+
+    fn unpack(unpacker: &mut Unpacker) -> Result<Self> {
+        unpacker.value()
+    }
+}
+
+impl<T: Data> Carried for Broadcast<T> {
+    fn pack(&self, packer: &mut Packer) -> Result<()> {
+        packer.handle(self)
+    }
+
+    fn unpack(unpacker: &mut Unpacker) -> Result<Self> {
+        unpacker.handles()
+    }
+}
+
 #[derive(Clone)]
-pub(crate) struct Deferred<T: Data>(Handle<Slot<T>>);
+pub(crate) struct Deferred<T: Carried>(Handle<Slot<T>>);
 
 struct Slot<T: 'static> {
     value: OnceLock<T>,
@@ -27,7 +55,7 @@ struct Slot<T: 'static> {
     compute: Shallow<Mutex<Option<Compute<T>>>>,
 }
 
-impl<T: Data> Deferred<T> {
+impl<T: Carried> Deferred<T> {
     pub(crate) fn new(compute: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
         let compute = Shallow::new(Mutex::new(Some(Arc::new(compute) as Compute<T>)));
         Self(Handle::new(Slot { value: OnceLock::new(), compute }))
@@ -47,18 +75,20 @@ impl<T: Data> Deferred<T> {
     }
 }
 
-impl<T: Data> Ship for Slot<T> {
+impl<T: Carried> Ship for Slot<T> {
     fn pack(&self, packer: &mut Packer) -> Result<()> {
-        packer.value(&self.value.get().cloned())
+        let value = self.value.get();
+        packer.value(&value.is_some())?;
+        value.map_or(Ok(()), |value| value.pack(packer))
     }
 
     fn unpack(unpacker: &mut Unpacker) -> Result<Self> {
-        let value = unpacker.value::<Option<T>>()?.map(OnceLock::from).unwrap_or_default();
+        let value = if unpacker.value()? { T::unpack(unpacker)?.into() } else { OnceLock::new() };
         Ok(Self { value, compute: Shallow::new(Mutex::default()) })
     }
 }
 
-impl<T: Data> Deref for Deferred<T> {
+impl<T: Carried> Deref for Deferred<T> {
     type Target = T;
 
     #[inline]

@@ -8,6 +8,6 @@ mod side_file;
 
 pub use accumulator::Accumulator;
 pub use broadcast::Broadcast;
-pub(crate) use deferred::Deferred;
+pub(crate) use deferred::{Carried, Deferred};
 pub use partition_data::PartitionData;
 pub use side_file::SideFile;

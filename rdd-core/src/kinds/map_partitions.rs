@@ -21,7 +21,10 @@ pub(crate) struct MapPartitionsRdd<T: 'static, U, F> {
 }
 
 impl<T, U, F> MapPartitionsRdd<T, U, F> {
-    pub(crate) fn new(parent: &Rdd<T>, partitioner: Option<AnyPartitioning>, compute: F) -> Self {
+    pub(crate) fn new(parent: &Rdd<T>, partitioner: Option<AnyPartitioning>, compute: F) -> Self
+    where
+        F: Fn(&Rdd<T>, &TaskContext, &mut Emitter<U>) -> Flow,
+    {
         Self { parent: parent.clone(), partitioner: DriverOnly::new(partitioner), compute, output: PhantomData }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_shuffle::{
     Aggregator, Block, CombiningWriter, ExternalSorter, Layout, MapOutput, Route, ShuffleWriter,
     codec::{self, Encoder, Record},
-    stable_hash,
+    hash_partition, stable_hash,
 };
 use serde_bytes::ByteBuf;
 
@@ -63,6 +63,19 @@ impl Shuffle {
         Self::new(parent, reducers, is_sliced, move |parent, layout, task| {
             let mut writer = ShuffleWriter::new(task.workspace(), layout);
             parent.read_refs(task.partition(), task, |record| Ok(writer.write(record, route(record)?)?))?;
+            Ok(writer.finish()?)
+        })
+    }
+
+    /// Deals records out in turn. Each map task starts at a reducer of its own, and deals alike on every attempt.
+    pub(crate) fn round_robin<T: Data>(parent: &Rdd<T>, reducers: usize) -> Self {
+        Self::new(parent, reducers, false, |parent, layout, task| {
+            let mut reducer = hash_partition(stable_hash(&task.partition()), layout.reducers);
+            let (reducers, mut writer) = (layout.reducers, ShuffleWriter::new(task.workspace(), layout));
+            parent.read_refs(task.partition(), &task.in_repeatable_order(), |record| {
+                reducer = if reducer + 1 < reducers { reducer + 1 } else { 0 };
+                Ok(writer.write(record, Route { reducer, position: 0 })?)
+            })?;
             Ok(writer.finish()?)
         })
     }

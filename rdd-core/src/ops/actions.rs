@@ -1,12 +1,15 @@
-//! Actions that bring records, or what is made of them, to the driver.
+//! Actions that bring records to the driver, or visit them where they are.
 
-use firesteel_shuffle::codec::memory_size;
+use std::{collections::HashMap, panic::Location};
+
+use firesteel_shuffle::{codec::memory_size, stable_hash};
 
 use crate::{
-    call_site::operation,
-    data::{Data, Portable},
+    call_site::{operation, operation_at},
+    data::{Data, Key, Portable},
     error::Result,
     failure::{Flow, Stop},
+    flow::Records,
     rdd::Rdd,
     ship::share,
     task::TaskContext,
@@ -22,49 +25,104 @@ impl<T> Rdd<T> {
         self.run_tasks(0..self.num_partitions(), false, func)
     }
 
-    /// How many records there are.
+    /// Whether there are no records. It stops at the first that it finds.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert!(sc.range(0..9).filter(|n| *n > 9).is_empty()?);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
-    pub fn count(&self) -> Result<u64> {
-        let _operation = operation("count");
-        self.aggregate(0, |count, _| *count += 1, |total, count| *total += count)
-    }
-
-    /// Folds each partition into a copy of `zero` with `add`, and then those results into another with `merge`.
-    #[track_caller]
-    pub fn aggregate<U: Data>(
-        &self,
-        zero: U,
-        add: impl Fn(&mut U, &T) + Portable,
-        mut merge: impl FnMut(&mut U, U),
-    ) -> Result<U> {
-        self.action("aggregate", || {
-            let (mut total, zero) = (zero.clone(), share(zero));
-            let results = self.on_each_partition(move |rdd, task| {
-                let mut result = U::clone(&zero);
-                rdd.read_refs(task.partition(), task, |record| {
-                    add(&mut result, record);
-                    Ok(())
-                })?;
-                Ok(result)
-            })?;
-            results.into_iter().for_each(|result| merge(&mut total, result));
-            Ok(total)
-        })
+    pub fn is_empty(&self) -> Result<bool> {
+        let _operation = operation("is_empty");
+        Ok(self.map(drop).first()?.is_none())
     }
 
     /// Calls `f` on each record, on the executors. A retry may call it again.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let total = sc.accumulator("total", 0);
+    /// sc.range(1..5).for_each(firesteel::capture!(total => |n| total.add(n)))?;
+    /// assert_eq!(total.value(), 10);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn for_each(&self, f: impl Fn(T) + Portable) -> Result<()> {
         let _operation = operation("for_each");
+        self.try_for_each(move |record| {
+            f(record);
+            Ok(())
+        })
+    }
+
+    /// [`for_each`](Self::for_each) with a closure that can fail.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert!(sc.range(0..300).try_for_each(|n| Ok(u8::try_from(n).map(drop)?)).is_err());
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn try_for_each(&self, f: impl Fn(T) -> anyhow::Result<()> + Portable) -> Result<()> {
+        let _operation = operation("try_for_each");
         let visit_all = self.on_each_partition(move |rdd, task| {
-            rdd.read(task.partition(), task, |record| task.check().map(|()| f(record)))
+            rdd.read(task.partition(), task, |record| {
+                task.check()?;
+                f(record).map_err(|error| task.fail(error))
+            })
         });
         visit_all.map(drop)
+    }
+
+    /// Calls `f` on each partition, on the executors. A retry may call it again.
+    ///
+    /// The records end early if the task is failing. To commit only a whole partition, use [`run_job`](Self::run_job)
+    /// and ask [`TaskContext::is_interrupted`] first.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let batches = sc.accumulator("batches", 0);
+    /// sc.range_with(0..9, 3).for_each_partition(firesteel::capture!(batches => |_| batches.add(1)))?;
+    /// assert_eq!(batches.value(), 3);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn for_each_partition(&self, f: impl Fn(Records<T>) + Portable) -> Result<()> {
+        let _operation = operation("for_each_partition");
+        self.try_for_each_partition(move |records| {
+            f(records);
+            Ok(())
+        })
+    }
+
+    /// [`for_each_partition`](Self::for_each_partition) with a closure that can fail.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// use std::io::Write;
+    ///
+    /// sc.range(0..9).try_for_each_partition(|mut numbers| {
+    ///     let mut connection = std::io::sink();
+    ///     Ok(numbers.try_for_each(|n| writeln!(connection, "{n}"))?)
+    /// })?;
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn try_for_each_partition(&self, f: impl Fn(Records<T>) -> anyhow::Result<()> + Portable) -> Result<()> {
+        let _operation = operation("try_for_each_partition");
+        self.run_job(move |_, records| f(records)).map(drop)
     }
 }
 
 impl<T: Data> Rdd<T> {
     /// All of the records, partition by partition.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.range(0..3).collect()?, [0, 1, 2]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn collect(&self) -> Result<Vec<T>> {
         self.action("collect", || {
@@ -75,8 +133,60 @@ impl<T: Data> Rdd<T> {
         })
     }
 
+    /// All of the records, with one partition in the driver at a time. Each is an action, run when it is reached.
+    ///
+    /// An error is the last item.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let mut sum = 0;
+    /// for n in sc.range_with(1..5, 3).to_local_iter() {
+    ///     sum += n?;
+    /// }
+    /// assert_eq!(sum, 10);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn to_local_iter(&self) -> impl Iterator<Item = Result<T>> + Send + use<T> {
+        let (rdd, caller) = (self.clone(), Location::caller());
+        let (mut partitions, mut held) = (0..self.num_partitions(), Vec::new().into_iter());
+        std::iter::from_fn(move || {
+            while held.len() == 0 {
+                held = Vec::new().into_iter();
+                let _operation = operation_at("to_local_iter", caller);
+                match rdd.collect_partition(partitions.next()?) {
+                    Ok(records) => held = records.into_iter(),
+                    Err(error) => {
+                        partitions = 0..0;
+                        return Some(Err(error));
+                    }
+                }
+            }
+            held.next().map(Ok)
+        })
+    }
+
+    /// The first record.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.range(5..9).first()?, Some(5));
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn first(&self) -> Result<Option<T>> {
+        let _operation = operation("first");
+        Ok(self.take(1)?.pop())
+    }
+
     /// The first `count` records. It looks at one partition, then at more and more, and computes no record that it
     /// does not need from any of them.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.range(0..u64::MAX).take(3)?, [0, 1, 2]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn take(&self, count: usize) -> Result<Vec<T>> {
         self.action("take", || {
@@ -93,35 +203,71 @@ impl<T: Data> Rdd<T> {
         })
     }
 
-    /// Folds each partition from a copy of `zero`, and then those results from another.
-    #[track_caller]
-    pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Portable) -> Result<T> {
-        self.action("fold", || {
-            let (start, in_task) = (share(zero.clone()), f.clone());
-            let results = self.on_each_partition(move |rdd, task| {
-                let mut result = Some(T::clone(&start));
-                rdd.read(task.partition(), task, |record| {
-                    result = result.take().map(|result| in_task(result, record));
-                    Ok(())
-                })?;
-                Ok(result)
-            })?;
-            Ok(results.into_iter().flatten().fold(zero, f))
-        })
+    fn collect_partition(&self, partition: usize) -> Result<Vec<T>> {
+        Ok(self.run_tasks([partition], false, |rdd, task| rdd.gather(task, usize::MAX))?.swap_remove(0))
     }
 
     /// Up to `most` of the task's partition, which is at least one, within the limit on results.
-    pub(super) fn gather(&self, task: &TaskContext, most: usize) -> Result<Vec<T>, Stop> {
-        const COUNT_EVERY: usize = 1 << 16;
-        let (mut records, mut uncounted) = (Vec::new(), 0);
+    fn gather(&self, task: &TaskContext, most: usize) -> Result<Vec<T>, Stop> {
+        let (mut records, mut gauge) = (Vec::new(), ResultGauge::default());
         let flow: Flow = self.read(task.partition(), task, |record| {
-            uncounted += memory_size(&record);
-            if uncounted > COUNT_EVERY {
-                task.count_result(std::mem::take(&mut uncounted))?;
-            }
+            gauge.add(&record, task)?;
             records.push(record);
             if records.len() < most { Ok(()) } else { Err(Stop::enough()) }
         });
         flow.or_else(Stop::ignore_enough).map(|()| records)
+    }
+}
+
+impl<K: Key, V: Data> Rdd<(K, V)> {
+    /// All of the pairs, as a map. Where a key repeats, its last value stays.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.parallelize([('a', 1), ('b', 2)]).collect_as_map()?[&'b'], 2);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn collect_as_map(&self) -> Result<HashMap<K, V>> {
+        self.action("collect_as_map", || Ok(self.collect()?.into_iter().collect()))
+    }
+
+    /// The values of one key. If there is a partitioner, only that key's partition is computed.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.parallelize([('a', 1), ('b', 2), ('a', 3)]).lookup('a')?, [1, 3]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn lookup(&self, key: K) -> Result<Vec<V>> {
+        self.action("lookup", || {
+            // A range partitioner has no bounds until then.
+            self.lineage().prepare_all()?;
+            let partitioning = self.partitioner().filter(|partitioning| partitioning.num_partitions() > 0);
+            let home = partitioning.and_then(|partitioning| partitioning.locate(&key, stable_hash(&key)).ok());
+            let wanted = share(key);
+            let values = self.filter(move |(key, _)| *key == *wanted).values();
+            match home {
+                Some(partition) => values.collect_partition(partition),
+                None => values.collect(),
+            }
+        })
+    }
+}
+
+/// Counts records toward the limit on results, many at a time.
+#[derive(Default)]
+pub(super) struct ResultGauge {
+    uncounted: usize,
+}
+
+impl ResultGauge {
+    const COUNT_EVERY: usize = 1 << 16;
+
+    #[inline]
+    pub(super) fn add(&mut self, record: &impl Data, task: &TaskContext) -> Flow {
+        self.uncounted += memory_size(record);
+        if self.uncounted > Self::COUNT_EVERY { task.count_result(std::mem::take(&mut self.uncounted)) } else { Ok(()) }
     }
 }

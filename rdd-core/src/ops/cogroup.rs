@@ -3,7 +3,7 @@
 use firesteel_shuffle::{Aggregator, ExternalAggregator, Group, JoinSide, Slot, slices};
 use serde::{Deserialize, Serialize};
 
-use super::combine::{Combining, emit_combined};
+use super::combine::{Combining, default_partitioning, emit_combined};
 use crate::{
     call_site::operation,
     data::{Data, Key},
@@ -19,7 +19,28 @@ type TwoGroups<V, W> = (Vec<V>, Vec<W>);
 type Groups<V, W, X> = (Vec<V>, Vec<W>, Vec<X>);
 
 impl<K: Key, V: Data> Rdd<(K, V)> {
-    /// For each key of either RDD, its values in each.
+    /// For each key of either RDD, its values in each. Those of one key must fit in half of the memory budget.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let (left, right) = (sc.parallelize([('a', 1), ('b', 2)]), sc.parallelize([('b', 3), ('c', 4)]));
+    /// assert_eq!(left.cogroup(&right).lookup('a')?, [(vec![1], vec![])]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn cogroup<W: Data>(&self, other: &Rdd<(K, W)>) -> Rdd<(K, TwoGroups<V, W>)> {
+        let _operation = operation("cogroup");
+        self.cogroup_with(other, self.default_partitioning_with(other))
+    }
+
+    /// [`cogroup`](Self::cogroup) with a number of partitions or a partitioner.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let (left, right) = (sc.parallelize([('a', 1), ('b', 2)]), sc.parallelize([('b', 3), ('c', 4)]));
+    /// assert_eq!(left.cogroup_with(&right, 3).lookup('b')?, [(vec![2], vec![3])]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn cogroup_with<W: Data>(
         &self,
@@ -38,6 +59,31 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 
     /// For each key of any of three RDDs, its values in each.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let (left, right) = (sc.parallelize([('a', 1), ('b', 2)]), sc.parallelize([('b', 3), ('c', 4)]));
+    /// assert_eq!(left.cogroup3(&right, &left).lookup('a')?, [(vec![1], vec![], vec![1])]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn cogroup3<W: Data, X: Data>(&self, second: &Rdd<(K, W)>, third: &Rdd<(K, X)>) -> Rdd<(K, Groups<V, W, X>)> {
+        let _operation = operation("cogroup3");
+        self.cogroup3_with(
+            second,
+            third,
+            default_partitioning(&[self.placement(), second.placement(), third.placement()]),
+        )
+    }
+
+    /// [`cogroup3`](Self::cogroup3) with a number of partitions or a partitioner.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let (left, right) = (sc.parallelize([('a', 1), ('b', 2)]), sc.parallelize([('b', 3), ('c', 4)]));
+    /// assert_eq!(left.cogroup3_with(&right, &left, 3).count()?, 3);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn cogroup3_with<W: Data, X: Data>(
         &self,

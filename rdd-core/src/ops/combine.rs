@@ -67,6 +67,14 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 
     /// Moves each pair to its key's partition, unless it is there already.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let placed = sc.parallelize([('a', 1), ('b', 2), ('a', 3)]).partition_by(4);
+    /// assert_eq!(placed.partitioner().unwrap().num_partitions(), 4);
+    /// assert_eq!(placed.filter(|(key, _)| *key == 'a').glom().filter(|pairs| !pairs.is_empty()).count()?, 1);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn partition_by(&self, partitioner: impl IntoPartitioning<K>) -> Self {
         let _operation = operation("partition_by");
@@ -87,13 +95,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         aggregator: A,
     ) -> Rdd<(K, A::Combiner)> {
         if self.is_placed_by(&partitioning) {
-            return self.derive(true, move |parent, task, out| {
-                emit_unordered(task, out, |out| {
-                    let mut table = ExternalAggregator::new(task.workspace(), &aggregator);
-                    parent.read(task.partition(), &task.in_bulk(), |(key, value)| Ok(table.insert(key, value)?))?;
-                    emit_combined(&mut table, task, out)
-                })
-            });
+            return self.combine_in_place(aggregator);
         }
         ShuffledRdd::of(self, aggregator.shuffle(self, &partitioning), partitioning, move |bucket, task, out| {
             emit_unordered(task, out, |out| {
@@ -102,6 +104,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
                     table.insert_slice(&slice)?;
                     emit_combined(&mut table, task, out)
                 })
+            })
+        })
+    }
+
+    /// Combines each key's values within each partition.
+    pub(super) fn combine_in_place<A: Combining<V>>(&self, aggregator: A) -> Rdd<(K, A::Combiner)> {
+        self.derive(true, move |parent, task, out| {
+            emit_unordered(task, out, |out| {
+                let mut table = ExternalAggregator::new(task.workspace(), &aggregator);
+                parent.read(task.partition(), &task.in_bulk(), |(key, value)| Ok(table.insert(key, value)?))?;
+                emit_combined(&mut table, task, out)
             })
         })
     }

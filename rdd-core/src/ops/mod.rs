@@ -1,13 +1,31 @@
 //! Transformations and actions. A few are built on a kind of RDD, and the rest are derived from those.
+//!
+//! The primitives are in `partitionwise`, `combine`, `sort`, `join` and `cogroup`.
 
 mod actions;
+mod broadcast_join;
 mod by_key;
 mod cogroup;
 mod combine;
+mod counting;
+mod extremes;
+mod fallible;
 mod join;
 mod narrow;
+mod numeric;
+mod order;
+mod partitions;
 mod partitionwise;
+mod pipe;
+mod reduce;
+mod sample;
+mod sets;
 mod sort;
 mod sources;
+mod streaming_groups;
+mod zip;
+
+pub use numeric::{Histogram, Stats};
+pub use streaming_groups::Values;
 
 pub use crate::kinds::Integer;

@@ -16,6 +16,15 @@ impl<T> Rdd<T> {
     /// An RDD whose partitions `compute` makes from this one's, which it reads as a kind of RDD reads its parent.
     ///
     /// Pass `keeps_partitioner` only if no key leaves its partition.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let sizes = sc.range_with(0..5, 2).derive(false, |parent, task, out| {
+    ///     out.emit(parent.records(task.partition(), task).count())
+    /// });
+    /// assert_eq!(sizes.collect()?, [2, 3]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn derive<U>(
         &self,
@@ -28,6 +37,13 @@ impl<T> Rdd<T> {
     }
 
     /// An RDD of whatever `step` emits for each record.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let mirrored = sc.range(1..3).transform(false, |n, _task, out| out.emit_all([n, -n]));
+    /// assert_eq!(mirrored.collect()?, [1, -1, 2, -2]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn transform<U>(
         &self,
@@ -52,6 +68,12 @@ impl<T> Rdd<T> {
     }
 
     /// Replaces each partition's records with what `f` makes of them. They stream through, in and out.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.range_with(0..6, 2).map_partitions(|numbers| numbers.skip(1)).collect()?, [1, 2, 4, 5]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn map_partitions<I>(&self, f: impl Fn(Records<T>) -> I + Portable) -> Rdd<I::Item>
     where

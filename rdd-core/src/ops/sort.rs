@@ -20,6 +20,12 @@ use crate::{
 
 impl<K: Data, V: Data> Rdd<(K, V)> {
     /// Sorts pairs by key, ascending, into `partitions` ranges. The sort is not stable.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.parallelize([('b', 1), ('a', 2)]).sort_by_key_with(2).glom().collect()?, [[('a', 2)], [('b', 1)]]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn sort_by_key_with(&self, partitions: usize) -> Self
     where
@@ -32,6 +38,13 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
     /// Sorts pairs by key in the order of `compare`, into `partitions` ranges. The sort is not stable.
     ///
     /// The first action on the result also samples this RDD, to choose the ranges.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let pairs = sc.parallelize([(2.5, 'a'), (0.5, 'b')]);
+    /// assert_eq!(pairs.sort_by_key_cmp_with(2, f64::total_cmp).collect()?, [(0.5, 'b'), (2.5, 'a')]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn sort_by_key_cmp_with(&self, partitions: usize, compare: impl Fn(&K, &K) -> Ordering + Portable) -> Self {
         let _operation = operation("sort_by_key_cmp_with");
@@ -50,6 +63,14 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
     /// A partitioner that cuts keys into ranges in the order of `compare`, with about as many of this RDD's in each.
     ///
     /// The first action that needs the ranges samples this RDD for them.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let pairs = sc.parallelize([('a', 1), ('b', 2)]);
+    /// let backward = pairs.range_partitioner_cmp(2, |a, b| b.cmp(a));
+    /// assert_eq!(pairs.partition_by(backward).collect()?, [('b', 2), ('a', 1)]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn range_partitioner_cmp(
         &self,
@@ -61,6 +82,13 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
     }
 
     /// Moves each pair to its key's partition, and sorts each partition by key.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let sorted = sc.parallelize([('b', 1), ('a', 2)]).repartition_and_sort_within_partitions(1);
+    /// assert_eq!(sorted.collect()?, [('a', 2), ('b', 1)]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
     #[track_caller]
     pub fn repartition_and_sort_within_partitions(&self, partitioner: impl IntoPartitioning<K>) -> Self
     where

@@ -157,6 +157,14 @@ impl<K: 'static> Partitioning<K> {
         if partition < *partitions { Ok(partition) } else { Err(out_of_range(rule.name(), partition, *partitions)) }
     }
 
+    /// Whether its partitions are ranges of keys in the order of this very function.
+    pub(crate) fn has_ranges_by<F: 'static>(&self, _compare: F) -> bool
+    where
+        K: Data,
+    {
+        self.0.rule.as_ref().is_some_and(|rule| (&**rule as &dyn Any).is::<Ranges<K, F>>())
+    }
+
     pub(crate) fn erase(&self) -> AnyPartitioning {
         AnyPartitioning(Arc::new(self.clone()))
     }

@@ -69,6 +69,8 @@ impl<T> Rdd<T> {
         let (rdd, site) = (self.clone(), CallSite::current("run_tasks"));
         let code = TaskCode::of(move |task| Ok(Produced::Result(Payload::new(func(&rdd, task)?))), site.clone());
         self.within_action(site, |action| {
+            // This comes first, so that an absurd number of partitions is refused before they are listed.
+            self.lineage().prepare_all()?;
             let results = self.submit(action, partitions.into_iter().collect(), allow_local, code)?;
             results.into_iter().map(|result| Ok(result.into_value()?)).collect()
         })
@@ -98,7 +100,6 @@ impl<T> Rdd<T> {
         let rules = context.task_rules();
         context.check_shippable(&func)?;
         context.check_shippable(&rules)?;
-        rdd.prepare_all()?;
         context.scheduler().run_job(Job { rdd, partitions, allow_local, func, rules, action: action.clone() })
     }
 }

@@ -73,7 +73,7 @@ impl MemoryBudget {
     }
 
     /// The most that one key's values may take. They cannot spill, so they may pass an operator's ceiling.
-    pub(crate) fn value_limit(&self) -> usize {
+    pub fn value_limit(&self) -> usize {
         (self.limit / 2).max(32 << 20)
     }
 
