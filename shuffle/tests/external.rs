@@ -72,10 +72,12 @@ fn write<K: Record + Hash, V: Record>(space: &Workspace, pairs: &[(K, V)], maps:
     writer.finish().unwrap()
 }
 
-fn write_combined(space: &Workspace, pairs: Vec<Pair>, reducers: usize) -> MapOutput {
+fn write_combined(space: &Workspace, mut pairs: Vec<Pair>, reducers: usize) -> MapOutput {
     let locate = |_: &Clashing, hash| Ok::<_, Error>(hash_partition(hash, reducers));
     let mut writer = CombiningWriter::new(space, Layout { maps: 1, reducers, is_sliced: true }, &Group, locate);
-    writer.write_all(pairs).unwrap();
+    while !pairs.is_empty() {
+        writer.write_all(&mut pairs.split_off(pairs.len().saturating_sub(7))).unwrap();
+    }
     writer.finish().unwrap()
 }
 

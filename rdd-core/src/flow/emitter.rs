@@ -153,17 +153,20 @@ impl<'a, T> Emitter<'a, T> {
         flow
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, send: impl FnOnce(&mut dyn Sink<T>, &mut Vec<T>) -> Flow) -> Flow {
-        if let Some(stop) = &self.stopped {
-            return Err(stop.clone());
+        if self.stopped.is_some() || self.task.is_interrupted() {
+            return self.close(Ok(()));
         }
-        self.task.check().and_then(|()| send(self.sink, &mut self.batch)).inspect_err(|stop| self.close(stop))
+        let flow = send(self.sink, &mut self.batch);
+        if flow.is_ok() { flow } else { self.close(flow) }
     }
 
+    /// Keeps the first reason to stop, and returns it.
     #[cold]
-    fn close(&mut self, stop: &Stop) {
-        (self.stopped, self.limit) = (Some(stop.clone()), 0);
+    fn close(&mut self, reason: Flow) -> Flow {
+        (self.stopped, self.limit) = (self.stopped.take().or_else(|| reason.and(self.task.check()).err()), 0);
+        self.stopped.clone().map_or(Ok(()), Err)
     }
 
     fn flush_if_waiting(&mut self) -> Flow {

@@ -106,7 +106,7 @@ impl Shuffle {
         Self::new(parent, partitioning.num_partitions(), true, move |parent, layout, task| {
             let locate = |key: &K, hash| partitioning.locate(key, hash);
             let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
-            let mut batches = Rebatch::new(|batch: &mut Vec<(K, V)>| writer.write_all(batch.drain(..)));
+            let mut batches = Rebatch::new(|batch: &mut Vec<(K, V)>| writer.write_all(batch));
             parent.compute(task.partition(), task, &mut batches)?;
             batches.flush()?;
             writer.finish()

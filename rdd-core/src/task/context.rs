@@ -95,8 +95,9 @@ impl TaskContext {
     ///
     /// A long loop should look now and then. So should a closure that is about to commit what it read from
     /// [`Records`](crate::Records), since those end early in both cases.
+    #[inline]
     pub fn is_interrupted(&self) -> bool {
-        self.check().is_err()
+        self.latch.is_halted.get() || self.state.space.cancel_flag().load(Relaxed)
     }
 
     /// [`is_interrupted`](Self::is_interrupted), for use with `?`.

@@ -39,9 +39,11 @@ pub struct CombiningWriter<'a, K, V, A: Aggregator<V>, P> {
     /// Taken before combining, whose grouping depends on the memory to be had.
     fingerprint: u64,
     /// Since the last review.
-    hits: usize,
+    lookups: usize,
     misses: usize,
     pause_left: usize,
+    /// Those of the current batch.
+    hashes: Vec<u64>,
 }
 
 impl<'a, K, V, A, P, E> CombiningWriter<'a, K, V, A, P>
@@ -55,50 +57,53 @@ where
     /// A writer for one map task. `partition` gets a key and its [`stable_hash`], and names its reducer.
     pub fn new(space: &Workspace, layout: Layout, aggregator: &'a A, partition: P) -> Self {
         let (table, runs) = (Table::new(space), RunWriter::new(space, layout));
-        let (values, combiners, fingerprint, hits, misses, pause_left) = Default::default();
-        Self { aggregator, partition, table, runs, values, combiners, fingerprint, hits, misses, pause_left }
+        let (values, combiners, fingerprint, lookups, misses, pause_left, hashes) = Default::default();
+        Self { aggregator, partition, table, runs, values, combiners, fingerprint, lookups, misses, pause_left, hashes }
     }
 
-    /// Adds pairs. The more come at once, the more their cache misses overlap.
-    #[inline]
-    pub fn write_all(&mut self, pairs: impl IntoIterator<Item = (K, V)>) -> Result<(), E> {
-        let (mut pairs, aggregator) = (pairs.into_iter(), self.aggregator);
-        loop {
-            if self.pause_left > 0 {
-                return pairs.try_for_each(|pair| self.pass_through(&pair));
-            }
-            // Counted in locals, which stay in registers while keys are found.
-            let (mut fingerprint, mut hits) = (0u64, 0);
-            let interruption = loop {
-                let Some((key, value)) = pairs.next() else { break None };
-                let hash = stable_hash(&key);
-                fingerprint = fingerprint.wrapping_add(digest_onto(hash, &value));
-                match self.table.merge(hash, &key, value, |slot, value| aggregator.merge_value(slot, value)) {
-                    Some(value) => break Some(Some((hash, key, value))),
-                    None if self.table.is_overfull() => break Some(None),
-                    None => hits += 1,
-                }
-            };
-            self.fingerprint = self.fingerprint.wrapping_add(fingerprint);
-            self.hits += hits;
-            match interruption {
-                None => return Ok(()),
-                Some(Some((hash, key, value))) => self.admit(hash, key, value)?,
-                Some(None) => self.flush_and_review()?,
+    /// Takes all of a batch of pairs. The more come at once, the more their cache misses overlap.
+    pub fn write_all(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
+        let mut hashes = std::mem::take(&mut self.hashes);
+        let mut fingerprint = self.fingerprint;
+        hashes.clear();
+        hashes.extend(batch.iter().map(|(key, value)| {
+            let hash = stable_hash(key);
+            fingerprint = fingerprint.wrapping_add(digest_onto(hash, value));
+            hash
+        }));
+        self.fingerprint = fingerprint;
+        let written = if self.pause_left > 0 { self.pass_through(batch, &hashes) } else { self.combine(batch, &hashes) };
+        self.hashes = hashes;
+        written
+    }
+
+    fn combine(&mut self, batch: &mut Vec<(K, V)>, hashes: &[u64]) -> Result<(), E> {
+        if self.table.is_large() {
+            hashes.iter().for_each(|&hash| self.table.prefetch(hash));
+        }
+        let aggregator = self.aggregator;
+        self.lookups += batch.len();
+        for ((key, value), &hash) in batch.drain(..).zip(hashes) {
+            match self.table.merge(hash, &key, value, |slot, value| aggregator.merge_value(slot, value)) {
+                Some(value) => self.admit(hash, key, value)?,
+                None if self.table.is_overfull() => self.flush_and_review()?,
+                None => {}
             }
         }
-    }
-
-    #[inline]
-    fn pass_through(&mut self, pair: &(K, V)) -> Result<(), E> {
-        let hash = stable_hash(&pair.0);
-        self.fingerprint = self.fingerprint.wrapping_add(digest_onto(hash, &pair.1));
-        self.pause_left = self.pause_left.saturating_sub(1);
-        let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
-        self.runs.push(&mut self.values, pair, route, Form::Values)?;
         Ok(())
     }
 
+    fn pass_through(&mut self, batch: &mut Vec<(K, V)>, hashes: &[u64]) -> Result<(), E> {
+        self.pause_left = self.pause_left.saturating_sub(batch.len());
+        for (pair, &hash) in batch.iter().zip(hashes) {
+            let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
+            self.runs.push(&mut self.values, pair, route, Form::Values)?;
+        }
+        batch.clear();
+        Ok(())
+    }
+
+    #[inline(never)]
     fn admit(&mut self, hash: u64, key: K, value: V) -> Result<(), E> {
         if !self.table.has_room() {
             self.flush_and_review()?;
@@ -119,8 +124,8 @@ where
     }
 
     fn take_hit_rate(&mut self) -> f64 {
-        let (hits, misses) = (std::mem::take(&mut self.hits), std::mem::take(&mut self.misses));
-        hits as f64 / (hits + misses).max(1) as f64
+        let (lookups, misses) = (std::mem::take(&mut self.lookups), std::mem::take(&mut self.misses));
+        1.0 - misses as f64 / lookups.max(1) as f64
     }
 
     /// For a table that is out of memory, and so has done as well as it ever will.
