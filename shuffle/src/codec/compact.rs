@@ -49,7 +49,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 pub(crate) struct Decoder<'a>(pub &'a [u8]);
 
 impl<'a> Decoder<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
         T::deserialize(&mut bincode::Deserializer::with_bincode_read(self, options())).map_err(error::<T>)
     }

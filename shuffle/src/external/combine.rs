@@ -42,8 +42,6 @@ pub struct CombiningWriter<'a, K, V, A: Aggregator<V>, P> {
     lookups: usize,
     misses: usize,
     pause_left: usize,
-    /// Those of the current batch.
-    hashes: Vec<u64>,
 }
 
 impl<'a, K, V, A, P, E> CombiningWriter<'a, K, V, A, P>
@@ -57,45 +55,45 @@ where
     /// A writer for one map task. `partition` gets a key and its [`stable_hash`], and names its reducer.
     pub fn new(space: &Workspace, layout: Layout, aggregator: &'a A, partition: P) -> Self {
         let (table, runs) = (Table::new(space), RunWriter::new(space, layout));
-        let (values, combiners, fingerprint, lookups, misses, pause_left, hashes) = Default::default();
-        Self { aggregator, partition, table, runs, values, combiners, fingerprint, lookups, misses, pause_left, hashes }
+        let (values, combiners, fingerprint, lookups, misses, pause_left) = Default::default();
+        Self { aggregator, partition, table, runs, values, combiners, fingerprint, lookups, misses, pause_left }
     }
 
     /// Takes all of a batch of pairs. The more come at once, the more their cache misses overlap.
     pub fn write_all(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
-        let mut hashes = std::mem::take(&mut self.hashes);
-        let mut fingerprint = self.fingerprint;
-        hashes.clear();
-        hashes.extend(batch.iter().map(|(key, value)| {
-            let hash = stable_hash(key);
-            fingerprint = fingerprint.wrapping_add(digest_onto(hash, value));
-            hash
-        }));
-        self.fingerprint = fingerprint;
-        let written = if self.pause_left > 0 { self.pass_through(batch, &hashes) } else { self.combine(batch, &hashes) };
-        self.hashes = hashes;
-        written
+        if self.pause_left > 0 {
+            return self.pass_through(batch);
+        }
+        self.lookups += batch.len();
+        if !self.table.is_large() {
+            return self.combine(batch.drain(..).map(|pair| (stable_hash(&pair.0), pair)));
+        }
+        let hashes: Vec<_> = batch.iter().map(|(key, _)| stable_hash(key)).collect();
+        hashes.iter().for_each(|&hash| self.table.prefetch(hash));
+        self.combine(hashes.into_iter().zip(batch.drain(..)))
     }
 
-    fn combine(&mut self, batch: &mut Vec<(K, V)>, hashes: &[u64]) -> Result<(), E> {
-        if self.table.is_large() {
-            hashes.iter().for_each(|&hash| self.table.prefetch(hash));
-        }
-        let aggregator = self.aggregator;
-        self.lookups += batch.len();
-        for ((key, value), &hash) in batch.drain(..).zip(hashes) {
+    #[inline(never)]
+    fn combine(&mut self, hashed: impl Iterator<Item = (u64, (K, V))>) -> Result<(), E> {
+        let (aggregator, mut fingerprint) = (self.aggregator, self.fingerprint);
+        for (hash, (key, value)) in hashed {
+            fingerprint = fingerprint.wrapping_add(digest_onto(hash, &value));
             match self.table.merge(hash, &key, value, |slot, value| aggregator.merge_value(slot, value)) {
                 Some(value) => self.admit(hash, key, value)?,
                 None if self.table.is_overfull() => self.flush_and_review()?,
                 None => {}
             }
         }
+        self.fingerprint = fingerprint;
         Ok(())
     }
 
-    fn pass_through(&mut self, batch: &mut Vec<(K, V)>, hashes: &[u64]) -> Result<(), E> {
+    #[inline(never)]
+    fn pass_through(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
         self.pause_left = self.pause_left.saturating_sub(batch.len());
-        for (pair, &hash) in batch.iter().zip(hashes) {
+        for pair in batch.iter() {
+            let hash = stable_hash(&pair.0);
+            self.fingerprint = self.fingerprint.wrapping_add(digest_onto(hash, &pair.1));
             let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
             self.runs.push(&mut self.values, pair, route, Form::Values)?;
         }
