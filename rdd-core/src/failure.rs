@@ -56,7 +56,7 @@ pub type Flow = Result<(), Stop>;
 pub struct Stop(Option<Box<TaskFailure>>);
 
 impl Stop {
-    /// For a reader that needs no more records. It must catch the stop itself, with [`Stop::ignore_enough`].
+    /// For a reader that needs no more records. It catches the stop again with [`Stop::ignore_enough`].
     pub fn enough() -> Self {
         Self(None)
     }

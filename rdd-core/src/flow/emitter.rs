@@ -51,7 +51,8 @@ impl<'a, T> Emitter<'a, T> {
     ) -> Flow {
         let mut emitter = Self { sink, task, batch: Vec::new(), limit: 1, waited: 0, stopped: None };
         let flow = produce(&mut emitter);
-        emitter.flush().and(flow)
+        // If the reader has not stopped, it was `produce` that had had enough, and its partition simply ends there.
+        emitter.flush().and(flow.or_else(Stop::ignore_enough))
     }
 
     /// Emits a record.

@@ -179,7 +179,7 @@ impl TaskContext {
     }
 
     pub(crate) fn halt(&self, stop: Stop) {
-        self.latch.is_halted.set(self.latch(Err(stop)).is_err());
+        self.latch.is_halted.set(self.latch(stop.ignore_enough()).is_err());
     }
 
     #[cold]
