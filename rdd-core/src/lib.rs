@@ -28,6 +28,7 @@ mod error;
 mod failure;
 mod flow;
 mod handles;
+mod handover;
 mod ids;
 mod job_handle;
 mod kinds;

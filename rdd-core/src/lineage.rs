@@ -1,6 +1,6 @@
 //! The graph of RDDs as a scheduler sees it, with record types erased.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU64};
 
 use parking_lot::Mutex;
 
@@ -137,6 +137,7 @@ pub struct ShuffleDependency {
     pub num_reducers: usize,
     /// The map side, which holds the partitioner and any aggregator.
     pub(crate) map_code: Shallow<TaskCode>,
+    pub(crate) last_change: AtomicU64,
     pub(crate) _outputs: Lease,
 }
 

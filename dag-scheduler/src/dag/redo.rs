@@ -53,6 +53,7 @@ impl DagScheduler {
     pub(super) fn redo_readers_of(&mut self, changed: &ShuffleDependency) {
         let reason = format!("{} gave other records when it was computed again", changed.parent.site);
         tracing::warn!("{reason}, so everything that read the first ones is redone");
+        changed.note_change();
         let shuffles: Vec<_> = self.map_outputs.lineages().collect();
         let persisted: Vec<_> = self.cache.lineages().collect();
         let roots = shuffles.iter().map(|(_, rdd)| rdd).chain(&persisted);

@@ -48,6 +48,7 @@ impl Shuffle {
             parent: parent.lineage().clone(),
             num_reducers: reducers,
             map_code: Shallow::new(TaskCode::of(map_task, CallSite::current("a shuffle"))),
+            last_change: 0.into(),
             _outputs: context.lease(Released::Shuffle(id)),
         };
         Self { id: share(id), dependency: DriverOnly::new(Arc::new(dependency)) }

@@ -10,6 +10,7 @@ use crate::{
     error::Result,
     failure::{Flow, Stop},
     flow::Records,
+    handover::Handover,
     rdd::Rdd,
     ship::share,
     task::TaskContext,
@@ -150,11 +151,13 @@ impl<T: Data> Rdd<T> {
     pub fn to_local_iter(&self) -> impl Iterator<Item = Result<T>> + Send + use<T> {
         let (rdd, caller) = (self.clone(), Location::caller());
         let (mut partitions, mut held) = (0..self.num_partitions(), Vec::new().into_iter());
+        let mut handover = Handover::default();
         std::iter::from_fn(move || {
             while held.len() == 0 {
                 held = Vec::new().into_iter();
                 let _operation = operation_at("to_local_iter", caller);
-                match rdd.collect_partition(partitions.next()?) {
+                let records = rdd.collect_partition(partitions.next()?);
+                match records.and_then(|records| handover.check(rdd.lineage()).map(|()| records)) {
                     Ok(records) => held = records.into_iter(),
                     Err(error) => {
                         partitions = 0..0;
@@ -192,10 +195,11 @@ impl<T: Data> Rdd<T> {
         self.action("take", || {
             // Even with nothing to look at, an RDD that was given bad arguments says so.
             self.lineage().prepare_all()?;
-            let (mut records, mut next) = (Vec::new(), 0);
+            let (mut records, mut next, mut handover) = (Vec::new(), 0, Handover::default());
             while records.len() < count && next < self.num_partitions() {
                 let (missing, end) = (share(count - records.len()), (4 * next).clamp(1, self.num_partitions()));
                 let found = self.run_tasks(next..end, true, move |rdd, task| rdd.gather(&task.lazily(), *missing))?;
+                handover.check(self.lineage())?;
                 records.extend(found.into_iter().flatten().take(count - records.len()));
                 next = end;
             }
