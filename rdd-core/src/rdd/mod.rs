@@ -2,6 +2,7 @@
 
 mod compute;
 mod debug_string;
+mod diagram;
 mod job;
 mod kind;
 mod node;
