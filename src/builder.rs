@@ -65,6 +65,11 @@ impl Builder {
         self.configure(|settings| settings.checkpoint_dir = Some(folder.into()))
     }
 
+    /// A folder to write an event log in, which `firesteel history` can show.
+    pub fn event_log(self, folder: impl Into<PathBuf>) -> Self {
+        self.configure(|settings| settings.observers.event_log = Some(folder.into()))
+    }
+
     /// Refuses closures that a cluster would refuse, even on the local backend. Use it in unit tests.
     pub fn strict(self) -> Self {
         self.configure(|settings| settings.strict = true)
@@ -96,7 +101,9 @@ impl Builder {
     pub fn build(self) -> Result<Context> {
         let mut settings = self.settings?;
         let master = settings.master.get_or_insert_with(default_master).clone();
-        let scheduler = start_scheduler(&master, &settings, self.listeners)?;
+        let mut listeners = crate::observers::start(&settings.observers)?;
+        listeners.extend(self.listeners);
+        let scheduler = start_scheduler(&master, &settings, listeners)?;
         let context = Context::new(settings, scheduler)?;
         if cfg!(feature = "cluster") {
             context.warn_of_unshippable_closures();

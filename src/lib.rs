@@ -3,14 +3,18 @@
 //! This crate only wires the others together. [`Rdd`] has the operations and [`Context`] the sources.
 
 mod builder;
+mod observers;
 
 pub use builder::{Builder, builder, context};
 pub use firesteel_dag_scheduler::{self as dag_scheduler, Event, Listener};
+pub use firesteel_observers::{EventLogReader, EventLogWriter};
 pub use firesteel_rdd_core::*;
 pub use firesteel_rdd_io as io;
 #[cfg(feature = "cluster")]
 pub use firesteel_scheduler_cluster as cluster;
 pub use firesteel_shuffle as shuffle;
+#[cfg(feature = "ui")]
+pub use firesteel_web_ui::WebUi;
 
 /// What most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {

@@ -37,10 +37,11 @@ pub struct MasterOptions {
 
 impl MasterOptions {
     pub async fn run(self) -> Result<()> {
-        let (stop, settings) = (interrupted()?, self.secret.settings()?.cluster);
+        let (stop, Settings { cluster: settings, observers, .. }) = (interrupted()?, self.secret.settings()?);
         let secret = secret::load_or_create(&settings)?;
         let master = MasterServer::bind(&self.listen, &secret, settings.heartbeat_timeout).await?;
         tracing::info!("listening at firesteel://{}", master.address());
+        let _page = crate::master_page::serve(&master, &observers);
         tokio::select! {
             never = master.run() => match never {},
             () = stop => Ok(()),

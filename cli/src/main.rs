@@ -2,13 +2,16 @@
 
 #[cfg(target_os = "linux")]
 mod cluster;
+mod history;
+#[cfg(target_os = "linux")]
+mod master_page;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use firesteel_rdd_core::Result;
 
-/// Runs the parts of a Firesteel cluster.
+/// Runs the parts of a Firesteel cluster, and shows past runs.
 #[derive(Parser)]
 #[command(name = "firesteel", version)]
 enum Command {
@@ -18,6 +21,8 @@ enum Command {
     /// Gives this machine's CPUs and memory to a master.
     #[cfg(target_os = "linux")]
     Agent(cluster::AgentOptions),
+    /// Serves the web UI of a past run, from its event log.
+    History(history::HistoryOptions),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -29,6 +34,7 @@ async fn main() -> ExitCode {
         Command::Master(options) => options.run().await,
         #[cfg(target_os = "linux")]
         Command::Agent(options) => options.run().await,
+        Command::History(options) => options.run().await,
     };
     outcome.inspect_err(|error| eprintln!("firesteel: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

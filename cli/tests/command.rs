@@ -1,6 +1,8 @@
 //! The `firesteel` command, as an operator first meets it.
 #![cfg(target_os = "linux")]
 
+mod pages;
+
 use std::{
     io::{BufRead, BufReader},
     path::Path,

@@ -102,7 +102,7 @@ fn wait(name: &'static str, least: Duration) -> Result<Option<Duration>> {
 }
 
 /// Unlike any other setting, a bad secret is not repeated in the error.
-fn secret(name: &'static str) -> Result<Option<Secret>> {
+pub(super) fn secret(name: &'static str) -> Result<Option<Secret>> {
     parsed(name).map_err(|error| match error {
         Error::Setting { name, reason, .. } => Error::Setting { name, value: "(hidden)".to_owned(), reason },
         other => other,

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod master;
+mod observers;
 mod variable;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 pub use cluster::{ClusterSettings, Secret};
 pub use master::Master;
+pub use observers::ObserverSettings;
 use variable::{parsed, switch};
 
 use crate::error::{Error, Result};
@@ -30,6 +32,8 @@ pub struct Settings {
     pub max_result_size: Option<u64>,
     /// `FIRESTEEL_CHECKPOINT_DIR`: a folder or URL for checkpoints, which every executor can reach.
     pub checkpoint_dir: Option<String>,
+    /// The web UI, the event log and the progress bar.
+    pub observers: ObserverSettings,
     /// `FIRESTEEL_STRICT`: refuse closures that a cluster would refuse, even on the local backend.
     pub strict: bool,
     /// What matters only on a cluster.
@@ -47,6 +51,7 @@ impl Settings {
             local_dirs: local_dirs.split(',').map(str::trim).filter(|dir| !dir.is_empty()).map(Into::into).collect(),
             max_result_size: bytes("FIRESTEEL_MAX_RESULT_SIZE")?,
             checkpoint_dir: parsed("FIRESTEEL_CHECKPOINT_DIR")?,
+            observers: ObserverSettings::from_env()?,
             strict: switch("FIRESTEEL_STRICT")?.unwrap_or(false),
             cluster: ClusterSettings::from_env()?,
         })

@@ -1,0 +1,29 @@
+//! Firesteel's web UI, JSON API and metrics, made from the event stream alone.
+//!
+//! ```text
+//!  scheduler or event log ── Event ──▶ WebUi ──▶ Application ──▶ findings ──▶ pages, API, metrics ──▶ Server
+//! ```
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `listener`, `store` | [`WebUi`], and the lock around what it knows, which the scheduler does not wait for |
+//! | `model` | An application's jobs, stages, tasks, executors and cache, within fixed bounds |
+//! | `findings` | Why a job is slow, in plain words |
+//! | `routes`, `pages`, `api`, `metrics` | What is served |
+//! | [`html`] | The frame and the small parts that pages are made of |
+//! | `server`, `guard` | A [`Server`] on loopback, and who may use it |
+
+mod api;
+mod findings;
+mod guard;
+pub mod html;
+mod listener;
+mod metrics;
+mod model;
+mod pages;
+mod routes;
+mod server;
+mod store;
+
+pub use listener::WebUi;
+pub use server::Server;
