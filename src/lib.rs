@@ -8,6 +8,7 @@ mod observers;
 pub use builder::{Builder, builder, context};
 pub use firesteel_dag_scheduler::{self as dag_scheduler, Event, Listener};
 pub use firesteel_observers::{EventLogReader, EventLogWriter};
+pub use firesteel_pregel as pregel;
 pub use firesteel_rdd_core::*;
 pub use firesteel_rdd_io as io;
 #[cfg(feature = "cluster")]
@@ -25,3 +26,7 @@ pub mod prelude {
     #[cfg(feature = "parquet")]
     pub use firesteel_rdd_io::{ColumnType, Parquet};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;

@@ -9,7 +9,7 @@ use firesteel_shuffle::Record;
 
 use crate::{
     data::{Data, Portable},
-    handles::{Accumulator, Broadcast, PartitionData},
+    handles::{Accumulator, Broadcast, PartitionData, SideFile},
     rdd::Rdd,
     ship::{Shared, share},
     values::Resource,
@@ -98,8 +98,8 @@ impl<H: AsHandle> AsHandle for &H {
 
 /// A handle that points to a value is seen as that value, so `*handle` means what it does outside.
 macro_rules! handles {
-    ($($handle:ident<T: [$($bounds:tt)+]> => $view:ty;)+) => {$(
-        impl<T: $($bounds)+> Held for $handle<T> {
+    ($([$($generics:tt)*] $handle:ty => $view:ty;)+) => {$(
+        impl<$($generics)*> Held for $handle {
             type View<'a> = &'a $view;
 
             #[inline]
@@ -108,7 +108,7 @@ macro_rules! handles {
             }
         }
 
-        impl<T: $($bounds)+> AsHandle for $handle<T> {
+        impl<$($generics)*> AsHandle for $handle {
             type Handle = Self;
 
             fn to_handle(&self) -> Self {
@@ -119,12 +119,13 @@ macro_rules! handles {
 }
 
 handles! {
-    Shared<T: [Record + Send + Sync + 'static]> => T;
-    Broadcast<T: [Record + Send + Sync + 'static]> => T;
-    Resource<T: [Send + Sync + 'static]> => T;
-    Accumulator<T: [Data]> => Self;
-    PartitionData<T: [Data]> => Self;
-    Rdd<T: ['static]> => Self;
+    [T: Record + Send + Sync + 'static] Shared<T> => T;
+    [T: Record + Send + Sync + 'static] Broadcast<T> => T;
+    [T: Send + Sync + 'static] Resource<T> => T;
+    [T: Data] Accumulator<T> => Self;
+    [T: Data] PartitionData<T> => Self;
+    [T: 'static] Rdd<T> => Self;
+    [] SideFile => Self;
 }
 
 /// A `Copy` value, which the body sees by value.

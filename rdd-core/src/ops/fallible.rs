@@ -121,7 +121,10 @@ impl<T> Rdd<T> {
     ///
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
-    /// let checked = sc.range(-1..3).try_inspect(|n| Ok(anyhow::ensure!(*n >= 0, "{n} is negative")));
+    /// let checked = sc.range(-1..3).try_inspect(|n| {
+    ///     anyhow::ensure!(*n >= 0, "{n} is negative");
+    ///     Ok(())
+    /// });
     /// assert!(checked.count().unwrap_err().to_string().contains("-1 is negative"));
     /// # Ok::<_, firesteel::Error>(())
     /// ```
