@@ -75,7 +75,7 @@ impl Job {
         TaskBody::new(shuffle.map_code(), self.rules.clone())
     }
 
-    /// Takes in a successful task's updates, without running any of the user's code.
+    /// Takes in a task's updates, without running any of the user's code.
     ///
     /// A partition that the action has already counted is not counted again. The totals change when the action ends.
     pub fn accumulate(&self, updates: Vec<AccumulatorUpdate>) {

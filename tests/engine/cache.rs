@@ -83,11 +83,22 @@ fn readers_that_only_look_clone_nothing() {
     }
     let Engine { sc, .. } = &Engine::new(2, ROOMY);
     let pairs = sc.range(0..100u32).map(|n| (n, Counted(n.to_string()))).cache();
+    // Filling the cache clones each record once, to shed its spare capacity.
+    assert_eq!((pairs.count(), CLONES.swap(0, SeqCst)), (Ok(100), 100));
     let even = pairs.filter(|(n, _)| n % 2 == 0);
     assert_eq!([pairs.count(), even.count(), even.group_by_key().count()], [Ok(100), Ok(50), Ok(50)]);
     assert_eq!(pairs.aggregate(0, |sum, (_, text)| *sum += text.0.len(), |a, b| *a += b), Ok(190));
     assert_eq!(CLONES.load(SeqCst), 0);
     assert_eq!((even.collect().unwrap().len(), CLONES.load(SeqCst)), (50, 50));
+}
+
+#[test]
+fn a_sort_in_place_is_cached_in_an_order_that_a_zip_can_use() {
+    let engine = Engine::new(1, ROOMY);
+    let placed = engine.sc.range(0..100u32).map(|n| (n % 7, n)).partition_by(2);
+    let sorted = placed.repartition_and_sort_within_partitions(2).cache();
+    sorted.zip(&sorted).count().unwrap();
+    assert_eq!(cache_hits(&engine, &sorted.zip(&sorted)), 200);
 }
 
 #[test]

@@ -164,6 +164,10 @@ fn arguments_that_make_no_sense_are_refused_by_the_action() {
     let (Engine { sc, .. }, other) = (&Engine::new(2, ROOMY), Engine::new(1, ROOMY));
     assert_fails_with(sc.parallelize_with([1], 0).map(|n| n).take(0), &["parallelize_with at errors.rs", "not 0"]);
     assert_fails_with(sc.range(0..3).map(|n| (n, n)).group_by_key_with(0).count(), &["group_by_key_with at", "not 0"]);
+    let pairs = sc.range(0..3).map(|n| (n, n));
+    for mistaken in [pairs.reduce_by_key_with(0, i32::max), pairs.sort_by_key_with(0), pairs.repartition(0)] {
+        assert_fails_with(mistaken.union(&pairs).count(), &["not 0"]);
+    }
     assert_fails_with(sc.range(0..3).union(&other.sc.range(0..3)).count(), &["different contexts"]);
     assert_fails_with(sc.range_with(0..3, 2).run_job_with([2], false, |_, _| Ok(())), &["no partition 2"]);
 }

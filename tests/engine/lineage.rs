@@ -27,6 +27,15 @@ fn a_hundred_thousand_unions() {
 }
 
 #[test]
+fn unions_that_keep_a_partitioner_stay_shallow_too() {
+    let placed = strict().parallelize_with([(1, 1), (2, 1)], 1).partition_by(2).cache();
+    let all = (1..5000).fold(placed.clone(), |all, _| all.union(&placed));
+    let first_parents = std::iter::successors(Some(all.lineage()), |rdd| Some(rdd.dependencies().first()?.parent()));
+    assert!(first_parents.count() < 16);
+    assert_eq!((all.num_partitions(), all.count()), (2, Ok(10_000)));
+}
+
+#[test]
 fn ten_thousand_shuffles() {
     let sc = strict();
     let step = |rdd: Rdd<(u32, u32)>, _| rdd.map(|(key, n)| (key + 1, n)).reduce_by_key(|a, b| a + b);
@@ -87,6 +96,11 @@ fn take_ends_on_a_partition_that_does_not() {
     assert_eq!(five_then_silence.take(5).unwrap(), [0, 1, 2, 3, 4]);
     let heedless = one.flat_map_into(|_, out| (0..u64::MAX).for_each(|n| out.push(n)));
     assert_eq!(heedless.take(2).unwrap(), [0, 1]);
+    let unchecked = one.transform(false, |_, _, out| {
+        (0..u64::MAX).for_each(|n| out.push(n));
+        Ok(())
+    });
+    assert_eq!(unchecked.take(1).unwrap(), [0]);
     let rare = one.flat_map(|_| (0u64..).map(|n| n.to_string())).map(|text| text.len()).filter(|&len| len < 2);
     assert_eq!(rare.map_partitions(|lengths| lengths.take(10)).count(), Ok(10));
 }

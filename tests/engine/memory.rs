@@ -85,12 +85,32 @@ fn a_result_past_the_limit_is_refused_before_it_is_built() {
 }
 
 #[test]
+fn a_partition_past_the_limit_on_results_is_iterated_in_pages() {
+    let sc = firesteel::builder().master("local[2]").max_result_size(100_000).strict().build().unwrap();
+    let uneven = sc.range_with(0..90_000u64, 3).filter(|&n| !(30_010..60_000).contains(&n));
+    assert!(uneven.to_local_iter().map(Result::unwrap).eq((0..30_010).chain(60_000..90_000)));
+}
+
+#[test]
+fn subtracting_a_key_that_is_hot_on_both_sides_needs_no_table_of_its_values() {
+    let engine = Engine::new(1, TIGHT);
+    let hot = |count| engine.sc.range_with(0..count, 1).map(|n: u64| (u64::from(n == 0), n));
+    assert_eq!(hot(5000).subtract_by_key(&hot(6000).filter(|pair| pair.0 == 0)).collect().unwrap(), [(1, 0)]);
+    assert_eq!(engine.tasks().last().unwrap().2.spill.records, 0);
+}
+
+#[test]
 fn only_a_few_large_records_are_alive_at_once() {
     static ALIVE: AtomicUsize = AtomicUsize::new(0);
     static MOST: AtomicUsize = AtomicUsize::new(0);
-    #[derive(Clone, Serialize, Deserialize)]
+    #[derive(Serialize, Deserialize)]
     #[serde(from = "ByteBuf")]
     struct Large(ByteBuf);
+    impl Clone for Large {
+        fn clone(&self) -> Self {
+            self.0.clone().into()
+        }
+    }
     impl From<ByteBuf> for Large {
         fn from(bytes: ByteBuf) -> Self {
             MOST.fetch_max(ALIVE.fetch_add(1, SeqCst) + 1, SeqCst);

@@ -198,3 +198,38 @@ fn what_depends_on_order_agrees_however_the_shuffle_above_it_spills() {
         [(); 3].map(|()| roomy.clone())
     );
 }
+
+#[test]
+fn records_that_encode_differently_each_time_still_split_into_disjoint_halves() {
+    let Engine { sc, .. } = &Engine::new(2, 1 << 30);
+    let tags = |n: u32| (0..8).map(|tag| (tag, n)).collect::<std::collections::HashMap<u32, u32>>();
+    let rows = sc.range_with(0..500u32, 2).map(move |n| (n % 5, tags(n)));
+    let regrouped = rows.group_by_key().flat_map(|(key, all)| all.into_iter().map(move |tags| (key, tags)));
+    for shuffled in [rows.partition_by(2), rows.sort_by_key_with(2), regrouped] {
+        let halves = shuffled.random_split(&[0.5, 0.5], 1);
+        assert!(sorted(&halves[0].union(&halves[1]).map(|(_, tags)| tags[&0])).into_iter().eq(0..500));
+    }
+}
+
+#[test]
+fn a_file_cut_short_in_the_middle_of_a_read_is_computed_again() {
+    let engine = Engine::new(1, TIGHT);
+    let (root, once) = (engine.scratch.path().to_owned(), Arc::new(Once::new()));
+    let cutting =
+        pairs(&engine.sc).partition_by(1).inspect(move |_| once.call_once(|| cut_short(&files(&root, "shuffle")[2])));
+    assert_eq!(cutting.count(), Ok(6000));
+    assert_eq!(tally(&engine).0, [3 + 1, 1]);
+}
+
+#[test]
+fn what_a_failed_attempt_cached_is_counted_once() {
+    let sc = firesteel::builder().master("local[1,2]").build().unwrap();
+    let seen = sc.accumulator("seen", 0u64);
+    let (counter, downstream_counter) = (seen.clone(), seen.clone());
+    let cached = sc.range_with(0..100u64, 2).inspect(move |_| counter.add(1)).cache();
+    let failing_once = cached.transform(false, move |n, task, out| {
+        downstream_counter.add(1000);
+        if n == 70 && task.attempt() == 0 { Err(task.fail(anyhow::anyhow!("once"))) } else { out.emit(n) }
+    });
+    assert_eq!((failing_once.count(), seen.value()), (Ok(100), 100_100));
+}

@@ -14,6 +14,10 @@ const MIB: u64 = 1 << 20;
 
 /// Runs `job` alone in a process, which must stay within a quarter more than `budget`, plus `slack`.
 fn within(budget: u64, slack: u64, job: impl FnOnce(&Context)) {
+    within_on("local[2]", budget, slack, job);
+}
+
+fn within_on(master: &str, budget: u64, slack: u64, job: impl FnOnce(&Context)) {
     child::alone(&[], || {
         let (running, has_ended) = channel::<()>();
         let sampler = std::thread::spawn(move || {
@@ -23,7 +27,7 @@ fn within(budget: u64, slack: u64, job: impl FnOnce(&Context)) {
             }
             peak
         });
-        job(&firesteel::builder().master("local[2]").memory(budget).build().unwrap());
+        job(&firesteel::builder().master(master).memory(budget).build().unwrap());
         drop(running);
         let peak = sampler.join().unwrap();
         assert!((1..budget + budget / 4 + slack).contains(&peak), "the peak was {} MiB", peak / MIB);
@@ -55,6 +59,44 @@ fn every_operator_holds_ten_times_its_budget_of_records_that_own_memory() {
         ];
         assert!(results.iter().all(|count| *count == Ok(COUNT)), "{results:?}");
     });
+}
+
+#[test]
+fn spare_capacity_and_small_maps_do_not_swell_the_cache() {
+    within(16 * MIB, 0, |sc| {
+        let shortened = sc.range_with(0..20_000u64, 2).map(|n| {
+            let mut numbers = vec![n + 1; 1000];
+            numbers.truncate(3);
+            numbers
+        });
+        assert_eq!(shortened.cache().count(), Ok(20_000));
+        let small_map = |n: u32| std::collections::BTreeMap::from([(n.to_string(), String::new())]);
+        assert_eq!(sc.range_with(0..100_000, 2).map(small_map).cache().count(), Ok(100_000));
+    });
+}
+
+#[test]
+fn large_groups_on_many_threads_take_turns() {
+    // One large group at a time is the most that may come on top of the budget.
+    within_on("local[8]", 64 * MIB, 32 * MIB, |sc| {
+        let values = sc.range_with(0..8 * 108usize, 8).map(|n| (n % 8, ByteBuf::from(vec![1; 256 << 10])));
+        assert_eq!(values.group_by_key_with(OnePerKey).map(|(_, all)| all.len()).collect().unwrap(), [108; 8]);
+    });
+}
+
+#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+struct OnePerKey;
+
+impl Partitioner for OnePerKey {
+    type Key = usize;
+
+    fn num_partitions(&self) -> usize {
+        8
+    }
+
+    fn partition(&self, key: &usize) -> usize {
+        *key
+    }
 }
 
 #[test]

@@ -109,10 +109,16 @@ impl DagScheduler {
 
     pub(super) fn end_task(&mut self, id: TaskId, report: TaskReport) {
         let Some(executor) = self.tasks.get(&id).map(|task| task.info.executor) else { return discard(report) };
-        let TaskReport { outcome, metrics, accumulators, cache_changes } = report;
+        let TaskReport { outcome, metrics, mut accumulators, cache_changes } = report;
         cache_changes.into_iter().for_each(|change| self.change_cache(executor, change));
         if let (Ok(TaskOutput::Map(status)), Some(_)) = (&outcome, self.tasks[&id].killed_for) {
             self.commands.push_back(Command::RemoveOutput(status.output));
+        }
+        if outcome.is_err() {
+            // These are for the partitions that it cached before it failed, which no retry will compute or count.
+            let running = &self.tasks[&id];
+            let job = running.killed_for.unwrap_or_else(|| self.stages[&running.info.stage.id].job);
+            self.accumulate(job, std::mem::take(&mut accumulators));
         }
         match (self.retire_task(id, outcome.as_ref().err(), metrics), outcome) {
             (Some(task), Ok(output)) => self.accept_output(&task, output, accumulators),

@@ -1,7 +1,8 @@
 //! Building a cached partition as its records arrive.
 
 use firesteel_shuffle::{
-    Block, BlockEncoder, BlockFile, EncodedBlock, Purpose, Reservation, Result, Workspace, codec::memory_size,
+    Block, BlockEncoder, BlockFile, EncodedBlock, Purpose, Reservation, Result, Workspace,
+    codec::{memory_size, trimmed},
 };
 
 use super::{
@@ -65,6 +66,7 @@ impl<'a, T: Data> CacheWriter<'a, T> {
             self.takes_values = false;
             return self.push(record);
         }
+        let record = trimmed(record);
         match self.chunks.last_mut().filter(|chunk| chunk.len() < chunk.capacity()) {
             Some(chunk) => chunk.push(record),
             None => self.start_chunk(record),

@@ -24,8 +24,8 @@ const fn batch_len<T>() -> usize {
 /// How many pushes a closed emitter ignores before it concludes that the closure will not stop by itself.
 const MOST_IGNORED: usize = 1 << 16;
 
-/// Unwinds a closure that keeps pushing to a closed emitter.
-struct Closed;
+/// Unwinds a closure that keeps pushing to the closed emitter at this address.
+struct Closed(usize);
 
 /// Where an operator puts its records.
 ///
@@ -50,7 +50,11 @@ impl<'a, T> Emitter<'a, T> {
         produce: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         let mut emitter = Self { sink, task, batch: Vec::new(), limit: 1, waited: 0, stopped: None };
-        let flow = produce(&mut emitter);
+        let address = std::ptr::from_ref(&emitter).addr();
+        let flow = panic::catch_unwind(AssertUnwindSafe(|| produce(&mut emitter))).unwrap_or_else(|payload| {
+            let is_own = payload.downcast_ref().is_some_and(|closed: &Closed| closed.0 == address);
+            if is_own { Ok(()) } else { panic::resume_unwind(payload) }
+        });
         // If the reader has not stopped, it was `produce` that had had enough, and its partition simply ends there.
         emitter.flush().and(flow.or_else(Stop::ignore_enough))
     }
@@ -117,19 +121,15 @@ impl<'a, T> Emitter<'a, T> {
     fn ignore(&mut self) {
         self.waited += 1;
         if self.waited > MOST_IGNORED && cfg!(panic = "unwind") {
-            panic::resume_unwind(Box::new(Closed));
+            panic::resume_unwind(Box::new(Closed(std::ptr::from_ref(self).addr())));
         }
     }
 
     /// Runs a closure that uses [`push`](Self::push), and says whether to go on.
     #[inline]
     pub(crate) fn lend_to<R>(&mut self, closure: impl FnOnce(&mut Self) -> R) -> Result<R, Stop> {
-        match (panic::catch_unwind(AssertUnwindSafe(|| closure(self))), &self.stopped) {
-            (Ok(result), None) => Ok(result),
-            (Ok(_), Some(stop)) => Err(stop.clone()),
-            (Err(payload), Some(stop)) if payload.is::<Closed>() => Err(stop.clone()),
-            (Err(payload), _) => panic::resume_unwind(payload),
-        }
+        let result = closure(self);
+        self.stopped.clone().map_or(Ok(result), Err)
     }
 
     /// Marks the end of one lone input, so that a rare output does not wait for ever for its batch to fill.

@@ -1,6 +1,6 @@
 //! Every pair of records from two parents.
 
-use firesteel_shuffle::Tape;
+use firesteel_shuffle::{Tape, codec::trimmed};
 
 use crate::{
     data::Data,
@@ -28,7 +28,9 @@ impl<T: Clone, U: Data> RddKind for CartesianRdd<T, U> {
     fn compute(&self, partition: usize, task: &TaskContext, out: &mut Emitter<(T, U)>) -> Flow {
         let n = self.right.num_partitions();
         // The right is computed once, and not once for each record on the left.
-        let right = Tape::record(task.workspace(), |keep| self.right.read(partition % n, task, keep))?;
+        let right = Tape::record(task.workspace(), |keep| {
+            self.right.read(partition % n, task, |record| keep(trimmed(record)))
+        })?;
         self.left.read_refs(partition / n, task, |x| right.replay(|y| out.emit((x.clone(), y.clone()))))
     }
 

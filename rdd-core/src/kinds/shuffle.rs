@@ -160,8 +160,8 @@ impl<T: Data, F: FnMut(&mut Vec<T>) -> Flow> Sink<T> for Rebatch<T, F> {
 
 /// Runs an operator whose order depends on memory and timing, and sorts its pairs if a reader needs a repeatable one.
 ///
-/// `produce` should read its inputs [in bulk](TaskContext::in_bulk). The order is that of the keys' digests and then of the encoded
-/// bytes, so it asks nothing of the types, and one copy of the sort serves them all.
+/// `produce` should read its inputs [in bulk](TaskContext::in_bulk). The order is that of the keys' digests and then
+/// the values', so it asks nothing of the types, and one copy of the sort serves them all.
 pub(crate) fn emit_unordered<K: Record, X: Record>(
     task: &TaskContext,
     out: &mut Emitter<(K, X)>,
@@ -172,14 +172,21 @@ pub(crate) fn emit_unordered<K: Record, X: Record>(
         return produce(out);
     }
     let had_met_loose_order = task.state.has_met_loose_order.get();
-    let (mut sorter, mut encoder) = (ExternalSorter::new(task.workspace(), <(u64, ByteBuf)>::cmp), Encoder::default());
+    let (mut sorter, mut encoder) = (ExternalSorter::new(task.workspace(), by_digests), Encoder::default());
     let mut sink = ByValue(|pair: (K, X)| {
         let mut bytes = Vec::new();
         encoder.encode(&pair, &mut bytes)?;
-        Ok(sorter.insert((codec::digest(&pair.0), bytes.into()))?)
+        Ok(sorter.insert(([codec::digest(&pair.0), codec::digest(&pair.1)], bytes.into()))?)
     });
     Emitter::run(&mut sink, &task.in_bulk(), |unsorted| produce(unsorted))?;
     task.state.has_met_loose_order.set(had_met_loose_order);
-    let emit: &mut dyn FnMut((u64, ByteBuf)) -> Flow = &mut |(_, bytes)| out.emit(codec::decode(&bytes)?);
+    let emit: &mut dyn FnMut(Encoded) -> Flow = &mut |(_, bytes)| out.emit(codec::decode(&bytes)?);
     sorter.drain(emit)
+}
+
+/// A pair's digests and bytes.
+type Encoded = ([u64; 2], ByteBuf);
+
+fn by_digests(a: &Encoded, b: &Encoded) -> std::cmp::Ordering {
+    a.0.cmp(&b.0)
 }

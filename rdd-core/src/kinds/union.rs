@@ -10,57 +10,111 @@ use crate::{
     lineage::Dependency,
     partitioner::AnyPartitioning,
     rdd::{Rdd, RddKind},
-    ship::HandleList,
+    ship::{DriverOnly, HandleList},
     task::TaskContext,
 };
 
 const MOST_PARENTS: usize = 8;
 
 /// Inputs with no partitions are set aside. If the rest share a partitioner, so does the result.
-#[track_caller]
 pub(crate) fn union<T>(context: &Context, mut inputs: Vec<Rdd<T>>) -> Rdd<T> {
     inputs.retain(|input| input.num_partitions() > 0);
     let partitioner = inputs.first().and_then(Rdd::any_partitioner);
     if partitioner.is_some() && inputs.iter().all(|input| input.any_partitioner() == partitioner) {
-        return context.new_rdd(PartitionerAwareUnionRdd(HandleList::new(inputs)));
+        return grow_tree::<PartitionerAwareUnionRdd<T>>(context, inputs);
     }
+    grow_tree::<UnionRdd<T>>(context, inputs)
+}
+
+/// Either kind of union.
+trait Union: RddKind {
+    fn of(parents: Parents<Self::Item>) -> Self;
+
+    fn parents(&self) -> &Parents<Self::Item>;
+}
+
+struct Parents<T: 'static> {
+    rdds: HandleList<Rdd<T>>,
+    /// How many inputs lie below it in the tree.
+    leaves: DriverOnly<usize>,
+}
+
+impl<T> Clone for Parents<T> {
+    fn clone(&self) -> Self {
+        Self { rdds: self.rdds.clone(), leaves: self.leaves.clone() }
+    }
+}
+
+fn leaves<U: Union>(rdd: &Rdd<U::Item>) -> usize {
+    rdd.kind::<U>().map_or(1, |union| *union.parents().leaves)
+}
+
+fn node<U: Union>(context: &Context, rdds: Vec<Rdd<U::Item>>) -> Rdd<U::Item> {
+    let leaves = DriverOnly::new(rdds.iter().map(leaves::<U>).fold(0, usize::saturating_add));
+    context.new_rdd(U::of(Parents { rdds: HandleList::new(rdds), leaves }))
+}
+
+fn grow_tree<U: Union>(context: &Context, mut inputs: Vec<Rdd<U::Item>>) -> Rdd<U::Item> {
     while inputs.len() > MOST_PARENTS {
-        inputs = inputs.chunks(MOST_PARENTS).map(|chunk| context.new_rdd(UnionRdd::of(chunk.to_vec()))).collect();
+        inputs = inputs.chunks(MOST_PARENTS).map(|chunk| node::<U>(context, chunk.to_vec())).collect();
     }
-    match <[_; 2]>::try_from(inputs) {
-        Ok(pair) => concatenate(context, pair),
-        Err(inputs) => context.new_rdd(UnionRdd::of(inputs)),
-    }
+    <[_; 2]>::try_from(inputs).map_or_else(|inputs| node::<U>(context, inputs), |pair| concatenate::<U>(context, pair))
 }
 
 /// An input goes a level down only into a union at least twice its size, so the depth stays logarithmic.
-#[track_caller]
-fn concatenate<T>(context: &Context, pair: [Rdd<T>; 2]) -> Rdd<T> {
-    let larger = usize::from(pair[1].num_partitions() > pair[0].num_partitions());
+fn concatenate<U: Union>(context: &Context, pair: [Rdd<U::Item>; 2]) -> Rdd<U::Item> {
+    let larger = usize::from(leaves::<U>(&pair[1]) > leaves::<U>(&pair[0]));
     let (mut parents, lineage) = (pair.to_vec(), pair[larger].lineage());
     let is_only_a_step = lineage.storage_level().is_none() && lineage.name().is_none();
-    if let Some(UnionRdd(taken_over)) = pair[larger].kind::<UnionRdd<T>>().filter(|_| is_only_a_step) {
-        parents.splice(larger..=larger, taken_over.iter().cloned());
+    if let Some(taken_over) = pair[larger].kind::<U>().filter(|_| is_only_a_step) {
+        parents.splice(larger..=larger, taken_over.parents().rdds.iter().cloned());
     }
-    let size_at = |at: &usize| parents[*at].num_partitions() + parents[at + 1].num_partitions();
-    if let Some(at) = (0..parents.len() - 1).min_by_key(size_at).filter(|_| parents.len() > MOST_PARENTS) {
+    if parents.len() > MOST_PARENTS {
+        let size_at = |at: &usize| leaves::<U>(&parents[*at]).saturating_add(leaves::<U>(&parents[at + 1]));
+        let at = (0..MOST_PARENTS).min_by_key(size_at).unwrap_or(0);
         let second = parents.remove(at + 1);
-        parents[at] = concatenate(context, [parents[at].clone(), second]);
+        parents[at] = concatenate::<U>(context, [parents[at].clone(), second]);
     }
-    context.new_rdd(UnionRdd::of(parents))
+    node::<U>(context, parents)
 }
 
-/// Each parent's partitions in turn.
-struct UnionRdd<T: 'static>(HandleList<Rdd<T>>);
+macro_rules! unions {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        struct $name<T: 'static>(Parents<T>);
+
+        impl<T> Union for $name<T> {
+            fn of(parents: Parents<T>) -> Self {
+                Self(parents)
+            }
+
+            fn parents(&self) -> &Parents<T> {
+                &self.0
+            }
+        }
+
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                Self(self.0.clone())
+            }
+        }
+    )*};
+}
+
+unions! {
+    /// Each parent's partitions in turn.
+    UnionRdd,
+    /// Partition `i` holds partition `i` of each parent, all of which have one partitioner.
+    PartitionerAwareUnionRdd
+}
 
 impl<T> UnionRdd<T> {
-    fn of(parents: Vec<Rdd<T>>) -> Self {
-        Self(HandleList::new(parents))
-    }
-
     /// Each parent, with the index here of its first partition.
     fn starts(&self) -> impl Iterator<Item = (&Rdd<T>, usize)> {
-        self.0.iter().scan(0, |next, parent| Some((parent, std::mem::replace(next, *next + parent.num_partitions()))))
+        self.0
+            .rdds
+            .iter()
+            .scan(0, |next, parent| Some((parent, std::mem::replace(next, *next + parent.num_partitions()))))
     }
 }
 
@@ -68,7 +122,7 @@ impl<T> RddKind for UnionRdd<T> {
     type Item = T;
 
     fn num_partitions(&self) -> usize {
-        self.0.iter().map(Rdd::num_partitions).sum()
+        self.0.rdds.iter().map(Rdd::num_partitions).sum()
     }
 
     fn compute(&self, partition: usize, task: &TaskContext, out: &mut Emitter<T>) -> Flow {
@@ -81,37 +135,22 @@ impl<T> RddKind for UnionRdd<T> {
     }
 }
 
-impl<T> Clone for UnionRdd<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-/// Partition `i` holds partition `i` of each parent, all of which have one partitioner.
-struct PartitionerAwareUnionRdd<T: 'static>(HandleList<Rdd<T>>);
-
 impl<T> RddKind for PartitionerAwareUnionRdd<T> {
     type Item = T;
 
     fn num_partitions(&self) -> usize {
-        self.0[0].num_partitions()
+        self.0.rdds[0].num_partitions()
     }
 
     fn compute(&self, partition: usize, task: &TaskContext, out: &mut Emitter<T>) -> Flow {
-        self.0.iter().try_for_each(|parent| parent.compute(partition, task, out))
+        self.0.rdds.iter().try_for_each(|parent| parent.compute(partition, task, out))
     }
 
     fn dependencies(&self) -> Vec<Dependency> {
-        self.0.iter().map(Rdd::one_to_one).collect()
+        self.0.rdds.iter().map(Rdd::one_to_one).collect()
     }
 
     fn partitioner(&self) -> Option<AnyPartitioning> {
-        self.0[0].any_partitioner()
-    }
-}
-
-impl<T> Clone for PartitionerAwareUnionRdd<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
+        self.0.rdds[0].any_partitioner()
     }
 }

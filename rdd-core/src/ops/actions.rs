@@ -1,11 +1,11 @@
 //! Actions that bring records to the driver, or visit them where they are.
 
-use std::{collections::HashMap, panic::Location};
+use std::collections::HashMap;
 
 use firesteel_shuffle::{codec::memory_size, stable_hash};
 
 use crate::{
-    call_site::{operation, operation_at},
+    call_site::operation,
     data::{Data, Key, Portable},
     error::Result,
     failure::{Flow, Stop},
@@ -134,41 +134,6 @@ impl<T: Data> Rdd<T> {
         })
     }
 
-    /// All of the records, with one partition in the driver at a time. Each is an action, run when it is reached.
-    ///
-    /// An error is the last item.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// let mut sum = 0;
-    /// for n in sc.range_with(1..5, 3).to_local_iter() {
-    ///     sum += n?;
-    /// }
-    /// assert_eq!(sum, 10);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn to_local_iter(&self) -> impl Iterator<Item = Result<T>> + Send + use<T> {
-        let (rdd, caller) = (self.clone(), Location::caller());
-        let (mut partitions, mut held) = (0..self.num_partitions(), Vec::new().into_iter());
-        let mut handover = Handover::default();
-        std::iter::from_fn(move || {
-            while held.len() == 0 {
-                held = Vec::new().into_iter();
-                let _operation = operation_at("to_local_iter", caller);
-                let records = rdd.collect_partition(partitions.next()?);
-                match records.and_then(|records| handover.check(rdd.lineage()).map(|()| records)) {
-                    Ok(records) => held = records.into_iter(),
-                    Err(error) => {
-                        partitions = 0..0;
-                        return Some(Err(error));
-                    }
-                }
-            }
-            held.next().map(Ok)
-        })
-    }
-
     /// The first record.
     ///
     /// ```
@@ -207,7 +172,7 @@ impl<T: Data> Rdd<T> {
         })
     }
 
-    fn collect_partition(&self, partition: usize) -> Result<Vec<T>> {
+    pub(super) fn collect_partition(&self, partition: usize) -> Result<Vec<T>> {
         Ok(self.run_tasks([partition], false, |rdd, task| rdd.gather(task, usize::MAX))?.swap_remove(0))
     }
 

@@ -1,6 +1,6 @@
 //! Gathering each key's values from several RDDs.
 
-use firesteel_shuffle::{Aggregator, ExternalAggregator, Group, JoinSide, Slot, slices};
+use firesteel_shuffle::{Aggregator, ExternalAggregator, Group, JoinSide, Slot, codec::trimmed, slices};
 use serde::{Deserialize, Serialize};
 
 use super::combine::{Combining, default_partitioning, emit_combined};
@@ -111,9 +111,9 @@ fn gather<K: Key, V: Data, W: Data, X: Data>(
     let space = task.workspace();
     let mut table = ExternalAggregator::new(space, &Gather);
     if let (JoinSide::Stream(_), JoinSide::Stream(_), JoinSide::Stream(_)) = (&first, &second, &third) {
-        first.for_each(space, |(key, value)| Ok(table.insert(key, OneOf::First(value))?))?;
-        second.for_each(space, |(key, value)| Ok(table.insert(key, OneOf::Second(value))?))?;
-        third.for_each(space, |(key, value)| Ok(table.insert(key, OneOf::Third(value))?))?;
+        first.for_each(space, |(key, value)| Ok(table.insert(trimmed(key), OneOf::First(trimmed(value)))?))?;
+        second.for_each(space, |(key, value)| Ok(table.insert(trimmed(key), OneOf::Second(trimmed(value)))?))?;
+        third.for_each(space, |(key, value)| Ok(table.insert(trimmed(key), OneOf::Third(trimmed(value)))?))?;
         return emit_combined(&mut table, task, out);
     }
     let buckets = [first.into_bucket(space)?, second.into_bucket(space)?, third.into_bucket(space)?];

@@ -1,6 +1,10 @@
 //! The primitives that all operations by key on one RDD come down to.
 
-use firesteel_shuffle::{Aggregator, ExternalAggregator, Slice, codec::digest, slices};
+use firesteel_shuffle::{
+    Aggregator, ExternalAggregator, Slice,
+    codec::{digest, trimmed},
+    slices,
+};
 
 use crate::{
     call_site::operation,
@@ -113,7 +117,9 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         self.derive(true, move |parent, task, out| {
             emit_unordered(task, out, |out| {
                 let mut table = ExternalAggregator::new(task.workspace(), &aggregator);
-                parent.read(task.partition(), &task.in_bulk(), |(key, value)| Ok(table.insert(key, value)?))?;
+                parent.read(task.partition(), &task.in_bulk(), |(key, value)| {
+                    Ok(table.insert(trimmed(key), trimmed(value))?)
+                })?;
                 emit_combined(&mut table, task, out)
             })
         })

@@ -11,6 +11,7 @@ mod counting;
 mod extremes;
 mod fallible;
 mod join;
+mod local_iter;
 mod narrow;
 mod numeric;
 mod order;

@@ -2,7 +2,11 @@
 
 use std::cmp::Ordering;
 
-use firesteel_shuffle::{ExternalSorter, Slice, codec::digest, slices};
+use firesteel_shuffle::{
+    ExternalSorter, Slice,
+    codec::{digest, trimmed},
+    slices,
+};
 
 use crate::{
     call_site::operation,
@@ -114,13 +118,18 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
             produce: impl FnOnce(&mut dyn FnMut(T) -> Flow) -> Flow,
         ) -> Flow {
             let mut sorter = sorter(task, compare);
+            // The order that records come in is of no consequence after the sort.
+            let has_met_loose_order = task.state.has_met_loose_order.get();
             produce(&mut |record| Ok(sorter.insert(record)?))?;
+            task.state.has_met_loose_order.set(has_met_loose_order);
             sorter.drain(|record| out.emit(record))
         }
 
         if self.is_placed_by(&partitioning) {
             return self.derive(true, move |parent, task, out| {
-                emit_sorted(&compare, task, out, |insert| parent.read(task.partition(), &task.in_bulk(), insert))
+                emit_sorted(&compare, task, out, |insert| {
+                    parent.read(task.partition(), &task.in_bulk(), |pair| insert(trimmed(pair)))
+                })
             });
         }
         ShuffledRdd::of(self, Shuffle::by_key(self, &partitioning, false), partitioning, move |bucket, task, out| {

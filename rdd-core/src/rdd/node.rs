@@ -72,6 +72,9 @@ impl<T> Node<T> {
     pub(super) fn new<K: RddKind<Item = T>>(context: &Context, kind: K, site: CallSite) -> Self {
         let (num_partitions, dependencies, partitioner) =
             (kind.num_partitions(), kind.dependencies(), kind.partitioner());
+        // A shuffle into no partitions is refused by the first action. Until then it must not pass for an empty RDD.
+        let has_shuffled_input = |dependency: &Dependency| matches!(dependency, Dependency::Shuffle(shuffle) if shuffle.parent.num_partitions > 0);
+        let num_partitions = num_partitions.max(dependencies.iter().any(has_shuffled_input).into());
         let kind_name = std::any::type_name::<K>().split('<').next().and_then(|path| path.rsplit("::").next());
         let kind = Erased::<dyn Kind<T>>::new(kind, site.clone());
         let (id, for_locations) = (context.new_rdd_id(), kind.clone());

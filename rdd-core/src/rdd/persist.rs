@@ -117,7 +117,7 @@ fn fill<T: Data>(
     let state = &*task.state;
     let mut writer = CacheWriter::new(&state.env.cache, task.workspace(), node.id, level);
     let had_met_loose_order = state.has_met_loose_order.replace(false);
-    let mut is_streaming = false;
+    let (earlier_updates, mut is_streaming) = (state.updates.borrow().len(), false);
     let mut keep_or_pass_on = ByValue(|record| {
         if is_streaming {
             return out.emit(record);
@@ -139,7 +139,10 @@ fn fill<T: Data>(
     let is_kept = !writer.is_full && node.persisted.lock().is_some();
     Ok(match (is_streaming, is_kept) {
         (true, _) => None,
-        (false, true) => Some(state.env.cache.put(node.id, task.partition(), cached, changes)),
+        (false, true) => {
+            state.cached_updates.borrow_mut().extend(state.updates.borrow_mut().drain(earlier_updates..));
+            Some(state.env.cache.put(node.id, task.partition(), cached, changes))
+        }
         (false, false) => Some(Arc::new(cached)),
     })
 }

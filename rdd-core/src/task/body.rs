@@ -131,6 +131,7 @@ impl TaskBody {
             metrics: TaskMetrics::default().into(),
             cache_changes: Vec::new().into(),
             updates: Vec::new().into(),
+            cached_updates: Vec::new().into(),
             has_met_loose_order: false.into(),
         });
         let task = TaskContext::new(state.clone(), code.site.clone());
@@ -147,7 +148,8 @@ impl TaskBody {
         let (spilled, mut metrics) = (state.space.spilled(), state.metrics.take());
         (metrics.run_time, metrics.spill) =
             (started.elapsed(), Volume { records: spilled.records, bytes: spilled.bytes });
-        let accumulators = if outcome.is_ok() { state.updates.take() } else { Vec::new() };
+        let mut accumulators = state.cached_updates.take();
+        accumulators.extend(state.updates.take().into_iter().filter(|_| outcome.is_ok()));
         TaskReport { outcome, metrics, accumulators, cache_changes: state.cache_changes.take() }
     }
 

@@ -44,7 +44,9 @@ pub(crate) struct TaskState {
     pub(super) result_meter: ResultMeter,
     pub(crate) metrics: RefCell<TaskMetrics>,
     pub(crate) cache_changes: RefCell<Vec<CacheChange>>,
-    pub(super) updates: RefCell<Vec<AccumulatorUpdate>>,
+    pub(crate) updates: RefCell<Vec<AccumulatorUpdate>>,
+    /// Those made for partitions that are now cached. They count even if the task fails, as no retry will make them.
+    pub(crate) cached_updates: RefCell<Vec<AccumulatorUpdate>>,
     /// Whether records have come in an order that another attempt might not repeat.
     pub(crate) has_met_loose_order: Cell<bool>,
 }

@@ -1,6 +1,6 @@
 //! What all the tasks of one process share.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{Arc, Weak, atomic::AtomicBool};
 
 use firesteel_shuffle::{BlockSource, MapOutput, MemoryBudget, OutputId, OutputStore, Scratch, Workspace};
 use foldhash::HashMap;
@@ -38,6 +38,19 @@ pub struct TaskEnv {
     pub(crate) remote: Option<Arc<dyn Remote>>,
 }
 
+/// Contexts that were given no budget of their own share the default, so that together they do not take all of RAM.
+fn budget(settings: &Settings, slots: usize) -> Result<Arc<MemoryBudget>> {
+    static DEFAULT: Mutex<Weak<MemoryBudget>> = Mutex::new(Weak::new());
+    let own = MemoryBudget::new(settings.memory_budget()?, slots);
+    if settings.memory.is_some() {
+        return Ok(own);
+    }
+    let mut default = DEFAULT.lock();
+    let shared = default.upgrade().unwrap_or(own);
+    *default = Arc::downgrade(&shared);
+    Ok(shared)
+}
+
 impl TaskEnv {
     /// An environment for `slots` tasks at a time. Without `remote`, everything must be in this process.
     pub fn new(
@@ -49,7 +62,7 @@ impl TaskEnv {
         let fetch = remote.clone().map(|remote| Box::new(move |id, part| remote.fetch_value(id, part)) as _);
         Ok(Arc::new(Self {
             executor,
-            budget: MemoryBudget::new(settings.memory_budget()?, slots),
+            budget: budget(settings, slots)?,
             scratch: Scratch::new(&settings.local_dirs)?,
             outputs: OutputStore::default(),
             outputs_by_shuffle: Mutex::default(),

@@ -35,7 +35,7 @@ pub struct TaskReport {
     pub outcome: Result<TaskOutput, TaskFailure>,
     /// What it read, wrote and spilled.
     pub metrics: TaskMetrics,
-    /// What it added to accumulators. Empty if it failed.
+    /// What it added to accumulators. If it failed, only what it added for the partitions that it cached.
     pub accumulators: Vec<AccumulatorUpdate>,
     /// What changed in its executor's cache, even if it failed.
     pub cache_changes: Vec<CacheChange>,

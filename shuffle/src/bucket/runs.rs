@@ -105,7 +105,6 @@ impl RunWriter {
         }
     }
 
-    /// Adds a record, and returns its encoding.
     #[inline(always)]
     pub(crate) fn push<T: Record>(
         &mut self,
@@ -113,7 +112,7 @@ impl RunWriter {
         record: &T,
         route: Route,
         form: Form,
-    ) -> Result<&[u8]> {
+    ) -> Result<()> {
         assert!(route.reducer < self.layout.reducers, "a record is routed to a reducer that does not exist");
         if self.buffer.size() > self.next_check {
             self.make_room()?;
@@ -121,7 +120,7 @@ impl RunWriter {
         let start = self.buffer.bytes.len();
         encoder.encode(record, &mut self.buffer.bytes)?;
         self.buffer.label(start, route.reducer, route.position, form);
-        Ok(&self.buffer.bytes[start..])
+        Ok(())
     }
 
     #[cold]
@@ -230,7 +229,7 @@ impl Overflow {
         form: Form,
     ) -> Result<()> {
         let route = Route { reducer: 0, position: position(stable_hash(&pair.0), self.depth) };
-        self.runs.push(encoder, pair, route, form).map(drop)
+        self.runs.push(encoder, pair, route, form)
     }
 
     pub(crate) fn finish(self) -> Result<Vec<Block>> {

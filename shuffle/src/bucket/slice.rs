@@ -4,7 +4,7 @@
 //! size. A finer block falls within one of its slices. A coarser block is read once for each slice that it spans,
 //! keeping only the records that belong, which is cheap because a run is coarse only where its blocks are small.
 
-use std::hash::Hash;
+use std::{hash::Hash, sync::Arc};
 
 use crate::{
     codec::Record,
@@ -51,14 +51,18 @@ pub fn slices<const N: usize>(
 
 /// As many bits as the size calls for, unless reading coarse blocks again would add more than half to the work.
 fn choose_bits<'a>(space: &Workspace, blocks: impl Iterator<Item = &'a Block>) -> u32 {
-    let mut bytes_by_bits = [0u64; u16::BITS as usize];
-    blocks.for_each(|block| bytes_by_bits[usize::from(block.header.slice_bits)] += block.header.len);
-    let total: u64 = bytes_by_bits.iter().sum();
-    let bytes_read = |bits: u32| -> u64 {
-        bytes_by_bits.iter().zip(0..).map(|(bytes, block_bits)| bytes << bits.saturating_sub(block_bits)).sum()
+    /// However small a block is, listing it again takes memory and reading it again takes time.
+    const LEAST_COST: u64 = 2 << 10;
+    let (mut cost_by_bits, mut total) = ([0u64; u16::BITS as usize], 0);
+    for Block { header, .. } in blocks {
+        cost_by_bits[usize::from(header.slice_bits)] += header.len.max(LEAST_COST);
+        total += header.len;
+    }
+    let cost = |bits: u32| -> u64 {
+        cost_by_bits.iter().zip(0..).map(|(cost, block_bits)| cost << bits.saturating_sub(block_bits)).sum()
     };
     let wanted = total.div_ceil(slice_bytes(space) as u64).next_power_of_two().ilog2().min(u16::BITS - 1);
-    (0..=wanted).rev().find(|&bits| bytes_read(bits) <= total + total / 2).unwrap_or(0)
+    (0..=wanted).rev().find(|&bits| cost(bits) <= cost(0) + total / 2).unwrap_or(0)
 }
 
 impl Slice {
@@ -80,7 +84,7 @@ impl Slice {
         position_of: impl Fn(&T) -> u16,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.blocks.iter().try_for_each(|block| self.read(block, &position_of, &mut visit))
+        self.blocks().try_for_each(|block| self.read(block?, &position_of, &mut visit))
     }
 
     /// Decodes pairs that were routed by the hash of their key.
@@ -92,8 +96,13 @@ impl Slice {
         self.for_each(hashed_position, visit)
     }
 
-    pub(crate) fn blocks(&self) -> &[Block] {
-        &self.blocks
+    /// Its blocks. Each file is checked as it is reached, since it may have been cut short since the fetch.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = Result<&Block>> {
+        let mut checked = None;
+        self.blocks.iter().map(move |block| {
+            let is_checked = checked.replace(&block.store).is_some_and(|store| Arc::ptr_eq(store, &block.store));
+            if is_checked { Ok(block) } else { block.check_file().map(|()| block) }
+        })
     }
 
     /// Decodes those records of one of its blocks that belong to it.

@@ -1,16 +1,13 @@
 //! The map side of a shuffle that does not combine.
 
-use std::hash::{BuildHasher, Hasher};
-
-use foldhash::quality::FixedState;
-
 use super::{
     output::MapOutput,
     runs::{Layout, Route, RunWriter},
 };
 use crate::{
-    codec::{Encoder, Record},
+    codec::{Encoder, Record, digest_onto},
     error::Result,
+    hash::mix,
     storage::Form,
     workspace::Workspace,
 };
@@ -52,10 +49,9 @@ impl<T: Record> ShuffleWriter<T> {
     /// If the route's reducer is not one of the layout's.
     #[inline(always)]
     pub fn write(&mut self, record: &T, route: Route) -> Result<()> {
-        let mut hasher = FixedState::with_seed(route.reducer as u64).build_hasher();
-        hasher.write(self.runs.push(&mut self.encoder, record, route, Form::Values)?);
-        self.fingerprint = self.fingerprint.wrapping_add(hasher.finish());
-        Ok(())
+        let hash = digest_onto(mix(0x1319_8a2e_0370_7344, route.reducer as u64), record);
+        self.fingerprint = self.fingerprint.wrapping_add(hash);
+        self.runs.push(&mut self.encoder, record, route, Form::Values)
     }
 
     /// Ends the output, which never changes afterwards.

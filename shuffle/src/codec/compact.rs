@@ -25,12 +25,6 @@ pub(super) fn write<T: Serialize + ?Sized>(sink: impl io::Write, value: &T) -> R
     value.serialize(&mut bincode::Serializer::new(sink, options())).map_err(error::<T>)
 }
 
-/// For hashing. A value that cannot be encoded is reported where it is really written.
-#[inline]
-pub(super) fn write_what_can_be<T: Serialize>(sink: impl io::Write, value: &T) {
-    let _ = value.serialize(&mut bincode::Serializer::new(sink, options()));
-}
-
 /// Encodes a value whose type is known to read back, such as a message.
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -4,19 +4,22 @@
 //! back scrambled. An [`Encoder`] refuses such a type, and [`SelfDescribing`] carries it.
 
 mod compact;
+mod digest;
+mod inspection;
 mod probe;
 mod self_describing;
 
-use std::{io, marker::PhantomData, mem::needs_drop};
+use std::{marker::PhantomData, mem::needs_drop};
 
 pub(crate) use compact::Decoder;
 pub use compact::{decode, encode};
+pub use digest::digest;
+pub(crate) use digest::digest_onto;
 use foldhash::HashSet;
 pub use self_describing::SelfDescribing;
 use serde::{Serialize, de::DeserializeOwned};
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{error::Result, hash::mix};
+use crate::error::Result;
 
 /// A value that can be written and read back.
 pub trait Record: Serialize + DeserializeOwned {}
@@ -29,43 +32,16 @@ pub fn heap_size<T: Serialize>(value: &T) -> usize {
     if needs_drop::<T>() { probe::survey(value).heap } else { 0 }
 }
 
+/// The same value with no spare capacity, which [`heap_size`] cannot see. Use it on what is to be kept.
+#[inline]
+pub fn trimmed<T: Clone>(value: T) -> T {
+    if needs_drop::<T>() { value.clone() } else { value }
+}
+
 /// About how many bytes a value takes in all.
 #[inline]
 pub fn memory_size<T: Serialize>(value: &T) -> usize {
     size_of::<T>() + heap_size(value)
-}
-
-/// A hash of a value's encoding, which is the same in every process.
-#[inline]
-pub fn digest<T: Serialize>(value: &T) -> u64 {
-    mix(digest_onto(0x243f_6a88_85a3_08d3, value), 0x1319_8a2e_0370_7344)
-}
-
-/// Stirs a value's encoding into `hash`.
-#[inline]
-pub(crate) fn digest_onto<T: Serialize>(hash: u64, value: &T) -> u64 {
-    let mut sink = DigestSink(hash);
-    compact::write_what_can_be(&mut sink, value);
-    sink.0
-}
-
-struct DigestSink(u64);
-
-impl io::Write for DigestSink {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.0 = mix(self.0, bytes.try_into().map_or_else(|_| xxh3_64(bytes), u64::from_le_bytes));
-        Ok(())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 /// Encodes one of the user's values, after making sure that it will read back.

@@ -3,11 +3,9 @@
 //! Each call returns the inline size that such a value usually has, because the elements of a collection arrive
 //! behind references. For plain data the whole walk compiles away.
 
-use std::fmt;
-
 use serde::{Serialize, Serializer, ser};
 
-use super::self_describing;
+use super::{inspection::Unreadable, self_describing};
 use crate::hash::mix;
 
 /// What a walk over one value found.
@@ -32,10 +30,7 @@ pub(super) fn survey<T: Serialize>(value: &T) -> Survey {
 const POINTER: usize = size_of::<usize>();
 const VECTOR: usize = size_of::<Vec<u8>>();
 
-/// How much larger a tree of maps and strings is in memory than in a self-describing encoding.
-const TREE_EXPANSION: usize = 8;
-
-type Inline = Result<usize, fmt::Error>;
+type Inline = Result<usize, Unreadable>;
 
 impl Survey {
     #[inline]
@@ -62,7 +57,7 @@ impl Survey {
     }
 
     #[inline]
-    fn fields(&mut self, name: &str, variant: u32, fields: usize) -> Result<Fields<'_>, fmt::Error> {
+    fn fields(&mut self, name: &str, variant: u32, fields: usize) -> Result<Fields<'_>, Unreadable> {
         self.note_shape(name, variant, fields);
         Ok(Fields { survey: self, inline: 0 })
     }
@@ -79,7 +74,7 @@ macro_rules! primitives {
 
 impl<'a> Serializer for &'a mut Survey {
     type Ok = usize;
-    type Error = fmt::Error;
+    type Error = Unreadable;
     type SerializeSeq = Elements<'a>;
     type SerializeMap = Elements<'a>;
     type SerializeTuple = Fields<'a>;
@@ -131,10 +126,10 @@ impl<'a> Serializer for &'a mut Survey {
 
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Inline {
-        let before = self.heap;
+        let outside = (self.shape, self.omits_a_field);
         let inline = self.field(value)?;
         if name == self_describing::NAME {
-            self.heap += (self.heap - before) * (TREE_EXPANSION - 1);
+            (self.shape, self.omits_a_field) = outside;
         }
         Ok(inline)
     }
@@ -146,37 +141,37 @@ impl<'a> Serializer for &'a mut Survey {
     }
 
     #[inline]
-    fn serialize_seq(self, _: Option<usize>) -> Result<Elements<'a>, fmt::Error> {
+    fn serialize_seq(self, _: Option<usize>) -> Result<Elements<'a>, Unreadable> {
         Ok(Elements { survey: self, count: 0, widest: 0, widest_key: 0 })
     }
 
     #[inline]
-    fn serialize_map(self, len: Option<usize>) -> Result<Elements<'a>, fmt::Error> {
+    fn serialize_map(self, len: Option<usize>) -> Result<Elements<'a>, Unreadable> {
         self.serialize_seq(len)
     }
 
     #[inline]
-    fn serialize_tuple(self, _: usize) -> Result<Fields<'a>, fmt::Error> {
+    fn serialize_tuple(self, _: usize) -> Result<Fields<'a>, Unreadable> {
         Ok(Fields { survey: self, inline: 0 })
     }
 
     #[inline]
-    fn serialize_tuple_struct(self, name: &str, len: usize) -> Result<Fields<'a>, fmt::Error> {
+    fn serialize_tuple_struct(self, name: &str, len: usize) -> Result<Fields<'a>, Unreadable> {
         self.fields(name, 0, len)
     }
 
     #[inline]
-    fn serialize_tuple_variant(self, name: &str, variant: u32, _: &str, len: usize) -> Result<Fields<'a>, fmt::Error> {
+    fn serialize_tuple_variant(self, name: &str, variant: u32, _: &str, len: usize) -> Result<Fields<'a>, Unreadable> {
         self.fields(name, variant, len)
     }
 
     #[inline]
-    fn serialize_struct(self, name: &str, len: usize) -> Result<Fields<'a>, fmt::Error> {
+    fn serialize_struct(self, name: &str, len: usize) -> Result<Fields<'a>, Unreadable> {
         self.fields(name, 0, len)
     }
 
     #[inline]
-    fn serialize_struct_variant(self, name: &str, variant: u32, _: &str, len: usize) -> Result<Fields<'a>, fmt::Error> {
+    fn serialize_struct_variant(self, name: &str, variant: u32, _: &str, len: usize) -> Result<Fields<'a>, Unreadable> {
         self.fields(name, variant, len)
     }
 
@@ -195,10 +190,10 @@ pub(super) struct Elements<'a> {
 
 impl ser::SerializeSeq for Elements<'_> {
     type Ok = usize;
-    type Error = fmt::Error;
+    type Error = Unreadable;
 
     #[inline]
-    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> fmt::Result {
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unreadable> {
         self.count += 1;
         self.widest = self.widest.max(value.serialize(&mut *self.survey)?);
         Ok(())
@@ -213,20 +208,21 @@ impl ser::SerializeSeq for Elements<'_> {
 
 impl ser::SerializeMap for Elements<'_> {
     type Ok = usize;
-    type Error = fmt::Error;
+    type Error = Unreadable;
 
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> fmt::Result {
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Unreadable> {
         self.widest_key = self.widest_key.max(key.serialize(&mut *self.survey)?);
         Ok(())
     }
 
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> fmt::Result {
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unreadable> {
         ser::SerializeSeq::serialize_element(self, value)
     }
 
     fn end(self) -> Inline {
-        // Hash tables and B-trees alike are about half full.
-        self.survey.allocation(2 * self.count * (self.widest_key + self.widest));
+        // Hash tables and B-trees alike are about half full, and a B-tree's one node has eleven slots.
+        let slots = if self.count == 0 { 0 } else { (2 * self.count).max(11) };
+        self.survey.allocation(slots * (self.widest_key + self.widest));
         Ok(2 * VECTOR)
     }
 }
@@ -241,15 +237,15 @@ macro_rules! compounds {
     ($($compound:ident::$method:ident($($name:ty)?) $($skip:ident)?),*) => {$(
         impl ser::$compound for Fields<'_> {
             type Ok = usize;
-            type Error = fmt::Error;
+            type Error = Unreadable;
 
             #[inline]
-            fn $method<T: Serialize + ?Sized>(&mut self, $(_: $name,)? value: &T) -> fmt::Result {
+            fn $method<T: Serialize + ?Sized>(&mut self, $(_: $name,)? value: &T) -> Result<(), Unreadable> {
                 self.inline += self.survey.field(value)?;
                 Ok(())
             }
 
-            $(fn $skip(&mut self, _: &'static str) -> fmt::Result {
+            $(fn $skip(&mut self, _: &'static str) -> Result<(), Unreadable> {
                 self.survey.omits_a_field = true;
                 Ok(())
             })?

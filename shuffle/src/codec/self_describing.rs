@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, de::DeserializeOwned, ser};
 use serde_bytes::ByteBuf;
 
+use super::inspection::is_inspector;
+
 /// Carries a value with its field names, so that `skip_serializing_if`, `flatten`, `tag`, `untagged` and
 /// `serde_json::Value` all work. It is larger and slower than a plain record.
 ///
@@ -23,13 +25,15 @@ use serde_bytes::ByteBuf;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SelfDescribing<T>(pub T);
 
-/// How the memory probe knows this wrapper from other newtypes.
+/// Tells the probe that what is inside may have any shape.
 pub(super) const NAME: &str = "$firesteel::SelfDescribing";
 
 impl<T: Serialize> Serialize for SelfDescribing<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = rmp_serde::to_vec_named(&self.0).map_err(ser::Error::custom)?;
-        serializer.serialize_newtype_struct(NAME, &ByteBuf::from(bytes))
+        if is_inspector::<S>() {
+            return serializer.serialize_newtype_struct(NAME, &self.0);
+        }
+        serializer.serialize_bytes(&rmp_serde::to_vec_named(&self.0).map_err(ser::Error::custom)?)
     }
 }
 

@@ -84,3 +84,19 @@ fn heap_sizes_are_close_to_what_is_allocated() {
     let nested = Nested { name: "x".repeat(500), rows: vec![vec![0; 100]; 10], boxed: Box::new([0; 32]) };
     assert_near(heap_size(&nested), 500 + 10 * (24 + 400) + 256);
 }
+
+#[test]
+fn equal_values_have_one_digest_whatever_order_they_are_written_in() {
+    use std::collections::{BinaryHeap, HashMap, HashSet};
+    let build = |numbers: Vec<u32>| {
+        let map: HashMap<_, _> = numbers.iter().map(|&n| (n, n % 7)).collect();
+        let set: HashSet<_> = numbers.iter().copied().collect();
+        (SelfDescribing(map.clone()), map, set, numbers.into_iter().collect::<BinaryHeap<_>>())
+    };
+    let (up, down) = (build((0..50).collect()), build((0..50).rev().collect()));
+    assert_ne!(encode(&up).unwrap(), encode(&down).unwrap());
+    assert_eq!(digest(&up), digest(&down));
+    assert_ne!(digest(&up), digest(&build((1..51).collect())));
+    assert_ne!(digest(&vec![1, 2]), digest(&vec![2, 1]));
+    assert_ne!(digest(&BTreeMap::from([(1, 2), (3, 4)])), digest(&BTreeMap::from([(1, 4), (3, 2)])));
+}

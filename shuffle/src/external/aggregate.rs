@@ -13,6 +13,7 @@ use crate::{
     codec::{Encoder, Record},
     error::{Error, Result},
     hash::stable_hash,
+    memory::{Overdraft, Purpose},
     storage::Form,
     workspace::Workspace,
 };
@@ -23,6 +24,7 @@ pub struct ExternalAggregator<'a, K, V, A: Aggregator<V>> {
     aggregator: &'a A,
     table: Table<K, A::Combiner>,
     overflow: Option<Overflow>,
+    overdraft: Option<Overdraft<'a>>,
     /// How many overflows the records now coming in have been through.
     depth: u32,
     values: Encoder<(K, V)>,
@@ -38,7 +40,16 @@ where
     /// An aggregator that holds nothing yet.
     pub fn new(space: &'a Workspace, aggregator: &'a A) -> Self {
         let (values, combiners) = Default::default();
-        Self { space, aggregator, table: Table::new(space), overflow: None, depth: 0, values, combiners }
+        Self {
+            space,
+            aggregator,
+            table: Table::new(space),
+            overflow: None,
+            overdraft: None,
+            depth: 0,
+            values,
+            combiners,
+        }
     }
 
     /// Adds one value.
@@ -63,9 +74,12 @@ where
 
     /// Adds a slice of a shuffle whose map side may have combined with the same aggregator.
     pub fn insert_slice(&mut self, slice: &Slice) -> Result<()> {
-        slice.blocks().iter().try_for_each(|block| match block.header.form {
-            Form::Values => slice.read(block, hashed_position, |(key, value)| self.insert(key, value)),
-            Form::Combiners => slice.read(block, hashed_position, |(key, other)| self.insert_combiner(key, other)),
+        slice.blocks().try_for_each(|block| {
+            let block = block?;
+            match block.header.form {
+                Form::Values => slice.read(block, hashed_position, |(key, value)| self.insert(key, value)),
+                Form::Combiners => slice.read(block, hashed_position, |(key, other)| self.insert_combiner(key, other)),
+            }
         })
     }
 
@@ -109,9 +123,16 @@ where
             let overflow = self.overflow.get_or_insert_with(|| Overflow::spill(self.space, self.depth + 1));
             return self.table.evict_half(|pair| overflow.push(&mut self.combiners, &pair, Form::Combiners));
         }
-        self.table.overdraw();
         let limit = self.space.budget().value_limit();
-        if self.table.size() / 3 * 2 > limit { Err(Error::ValueTooLarge { limit }) } else { Ok(()) }
+        if self.table.size() / 3 * 2 > limit {
+            return Err(Error::ValueTooLarge { limit });
+        }
+        self.table.overdraw();
+        while self.overdraft.is_none() && self.space.budget().needs_overdraft(self.table.size()) {
+            self.space.check_cancelled()?;
+            self.overdraft = self.space.budget().wait_for_overdraft();
+        }
+        Ok(())
     }
 
     /// Hands over each key with its combiner, in no particular order, and leaves the aggregator ready for more.
@@ -122,7 +143,11 @@ where
             if let Some(overflow) = self.overflow.take() {
                 waiting.extend(slices(self.space, [overflow.finish()?]).map(|[slice]| (slice, self.depth + 1)));
             }
+            let is_overdrawn = self.table.size() > self.space.budget().ceiling(Purpose::Work);
             self.table.drain().try_for_each(&mut emit)?;
+            if is_overdrawn || self.overdraft.is_some() {
+                (self.table, self.overdraft) = (Table::new(self.space), None);
+            }
             let Some((slice, depth)) = waiting.pop() else { break };
             self.depth = depth;
             self.insert_slice(&slice)?;

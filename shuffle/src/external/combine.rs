@@ -10,7 +10,7 @@ use super::table::Table;
 use crate::{
     aggregator::Aggregator,
     bucket::{Layout, MapOutput, Route, RunWriter},
-    codec::{Encoder, Record, digest_onto},
+    codec::{Encoder, Record, digest_onto, trimmed},
     error::{Error, Result},
     hash::stable_hash,
     storage::Form,
@@ -46,8 +46,8 @@ pub struct CombiningWriter<'a, K, V, A: Aggregator<V>, P> {
 
 impl<'a, K, V, A, P, E> CombiningWriter<'a, K, V, A, P>
 where
-    K: Record + Hash + Eq,
-    V: Record,
+    K: Record + Hash + Eq + Clone,
+    V: Record + Clone,
     A: Aggregator<V, Combiner: Record>,
     P: Fn(&K, u64) -> Result<usize, E>,
     E: From<Error>,
@@ -106,7 +106,7 @@ where
         if !self.table.has_room() {
             self.flush_and_review()?;
         }
-        self.table.insert(hash, key, self.aggregator.create_combiner(value));
+        self.table.insert(hash, trimmed(key), self.aggregator.create_combiner(trimmed(value)));
         self.misses += 1;
         let keys = self.table.len();
         if self.table.is_overfull() {

@@ -10,7 +10,7 @@ use std::hash::Hash;
 use super::join_table::JoinTable;
 use crate::{
     bucket::{Overflow, Slice, slices},
-    codec::{Encoder, Record},
+    codec::{Encoder, Record, trimmed},
     error::{Error, Result},
     storage::{Block, Form},
     workspace::Workspace,
@@ -41,6 +41,10 @@ impl JoinKind {
     pub const FULL_OUTER: Self = Self { right_only: true, ..Self::LEFT_OUTER };
     /// Only the left rows that have no match.
     pub const LEFT_ANTI: Self = Self { matched: false, ..Self::LEFT_OUTER };
+
+    fn ignores_left_values(self) -> bool {
+        !self.matched && !self.left_only
+    }
 
     fn swapped(self) -> Self {
         Self { matched: self.matched, left_only: self.right_only, right_only: self.left_only }
@@ -123,9 +127,11 @@ where
     let mut waiting: Vec<_> = slices(space, buckets).map(|sides| (sides, 0, u64::MAX)).collect();
     while let Some(([left, right], depth, parent_bytes)) = waiting.pop() {
         let (left_bytes, right_bytes) = (left.bytes(), right.bytes());
-        let built_bytes = left_bytes.min(right_bytes);
+        // A side whose values do not matter is a set of keys, which no hot key can fill.
+        let builds_left = left_bytes < right_bytes && !kind.swapped().ignores_left_values();
+        let built_bytes = if builds_left { left_bytes } else { right_bytes };
         let must_finish = built_bytes >= parent_bytes - parent_bytes / 4;
-        let is_done = if left_bytes < right_bytes {
+        let is_done = if builds_left {
             building_left.join_slices(&left, &right, must_finish, &mut emit)?
         } else {
             building_right.join_slices(&right, &left, must_finish, |k, w, v| emit(k, v, w))?
@@ -148,7 +154,7 @@ struct Builder<'a, K, B> {
 
 impl<'a, K: Record + Hash + Eq + Clone, B: Record + Clone> Builder<'a, K, B> {
     fn new(space: &'a Workspace, kind: JoinKind) -> Self {
-        Self { space, kind, table: JoinTable::new(space) }
+        Self { space, kind, table: JoinTable::new(space, kind.ignores_left_values()) }
     }
 
     /// Joins without slicing if `built` is small enough, or else returns both sides as buckets.
@@ -161,7 +167,9 @@ impl<'a, K: Record + Hash + Eq + Clone, B: Record + Clone> Builder<'a, K, B> {
         let (space, mut overflow, mut encoder) = (self.space, None::<Overflow>, Encoder::default());
         built.for_each(space, |pair| {
             let is_building = overflow.is_none() && self.table.size() < MOST_UNSLICED_BYTES;
-            let Some(pair) = (if is_building { self.table.insert(pair) } else { Some(pair) }) else { return Ok(()) };
+            let Some(pair) = (if is_building { self.table.insert(trimmed(pair)) } else { Some(pair) }) else {
+                return Ok(());
+            };
             let overflow = overflow.get_or_insert_with(|| Overflow::like_a_shuffle(space));
             Ok(overflow.push(&mut encoder, &pair, Form::Values)?)
         })?;
@@ -169,7 +177,7 @@ impl<'a, K: Record + Hash + Eq + Clone, B: Record + Clone> Builder<'a, K, B> {
             for (key, value) in self.table.unmatched() {
                 overflow.push(&mut encoder, &(key.clone(), value.clone()), Form::Values)?;
             }
-            self.table = JoinTable::new(space);
+            *self = Self::new(space, self.kind);
             return Ok(Some([overflow.finish()?, streamed.into_bucket(space)?]));
         }
         let keeps_unmatched = self.kind.right_only;
@@ -201,7 +209,7 @@ impl<'a, K: Record + Hash + Eq + Clone, B: Record + Clone> Builder<'a, K, B> {
             Ok::<_, E>(())
         })?;
         if has_given_up {
-            self.table = JoinTable::new(self.space);
+            *self = Self::new(self.space, self.kind);
             return Ok(false);
         }
         self.pass(streamed, &mut matched_rows, true, &mut emit).map(|()| true)

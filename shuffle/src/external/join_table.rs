@@ -27,6 +27,8 @@ pub(super) struct JoinTable<K, B> {
     chains: Vec<(B, u32)>,
     size: usize,
     memory: Reservation,
+    /// Set where a join asks only whether a key is there.
+    keeps_only_keys: bool,
 }
 
 /// The values of one key.
@@ -51,8 +53,8 @@ fn hash_of(key: &impl Hash) -> u64 {
 }
 
 impl<K: Hash + Eq + Serialize, B: Serialize> JoinTable<K, B> {
-    pub(super) fn new(space: &Workspace) -> Self {
-        Self { heads: HashTable::new(), chains: Vec::new(), size: 0, memory: space.work_memory() }
+    pub(super) fn new(space: &Workspace, keeps_only_keys: bool) -> Self {
+        Self { heads: HashTable::new(), chains: Vec::new(), size: 0, memory: space.work_memory(), keeps_only_keys }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -62,6 +64,10 @@ impl<K: Hash + Eq + Serialize, B: Serialize> JoinTable<K, B> {
     /// Adds a pair, or gives it back for lack of memory. An empty table always takes one.
     #[inline]
     pub(super) fn insert(&mut self, pair: (K, B)) -> Option<(K, B)> {
+        let hash = hash_of(&pair.0);
+        if self.keeps_only_keys && self.heads.find(hash, |head| head.key == pair.0).is_some() {
+            return None;
+        }
         // A table that has just doubled is less than half full, and the old one is still there.
         let size = self.size + 3 * size_of::<Head<K, B>>() + heap_size(&pair);
         let has_room = self.memory.try_hold_ahead(size) && self.chains.len() < END as usize;
@@ -70,7 +76,6 @@ impl<K: Hash + Eq + Serialize, B: Serialize> JoinTable<K, B> {
         }
         self.size = size;
         let ((key, value), chains) = (pair, &mut self.chains);
-        let hash = hash_of(&key);
         match self.heads.find_mut(hash, |head| head.key == key) {
             Some(head) => chains.push((value, std::mem::replace(&mut head.next, chains.len() as u32))),
             None => {

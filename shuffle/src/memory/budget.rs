@@ -1,7 +1,8 @@
 //! Sharing out the budget.
 //!
-//! Nobody waits for memory and nobody is made to give it back, so there is no deadlock to avoid. Instead each use has
-//! a ceiling that leaves room for the others, and each operator has a small floor that lets it make progress.
+//! Nobody is made to give memory back. Instead each use has a ceiling that leaves room for the others, and each
+//! operator has a small floor that lets it make progress. The one wait is for the overdraft, whose holder waits for
+//! nobody, so there is no deadlock.
 
 use std::sync::{
     Arc,
@@ -9,7 +10,7 @@ use std::sync::{
 };
 
 use memmap2::MmapMut;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 /// What memory is reserved for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,11 @@ pub struct MemoryBudget {
     blocks: AtomicUsize,
     /// Counted as blocks, but given up as soon as anyone is short.
     spare_pages: Mutex<Vec<MmapMut>>,
+    overdraft: ReentrantMutex<()>,
 }
+
+/// One thread's turn to gather a key that is too large for its share, while the budget is short.
+pub(crate) type Overdraft<'a> = ReentrantMutexGuard<'a, ()>;
 
 impl MemoryBudget {
     /// A budget of `limit` bytes for `slots` tasks at a time.
@@ -45,6 +50,7 @@ impl MemoryBudget {
             cache: 0.into(),
             blocks: 0.into(),
             spare_pages: Mutex::default(),
+            overdraft: ReentrantMutex::default(),
         })
     }
 
@@ -75,6 +81,16 @@ impl MemoryBudget {
     /// The most that one key's values may take. They cannot spill, so they may pass an operator's ceiling.
     pub fn value_limit(&self) -> usize {
         (self.limit / 2).max(32 << 20)
+    }
+
+    /// Whether a key of this size may grow further only with the overdraft.
+    pub(crate) fn needs_overdraft(&self, bytes: usize) -> bool {
+        bytes > self.ceiling(Purpose::Work).max(1 << 20) && self.used() > self.limit / 2
+    }
+
+    /// Gives up after a moment, so that the caller can see whether it has been cancelled or no longer needs it.
+    pub(crate) fn wait_for_overdraft(&self) -> Option<Overdraft<'_>> {
+        self.overdraft.try_lock_for(std::time::Duration::from_millis(20))
     }
 
     /// A reservation that holds nothing yet.

@@ -3,5 +3,6 @@
 mod budget;
 mod machine;
 
+pub(crate) use budget::Overdraft;
 pub use budget::{MemoryBudget, Purpose, Reservation};
 pub use machine::default_budget;

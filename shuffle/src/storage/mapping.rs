@@ -1,7 +1,10 @@
 //! Memory maps of scratch files: all of this crate's `unsafe`.
 #![allow(unsafe_code)]
 
-use std::{fs::File, io};
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+};
 
 use memmap2::{Mmap, MmapMut, MmapOptions};
 
@@ -16,7 +19,15 @@ pub(super) fn read(file: &File, len: u64) -> io::Result<Mmap> {
 ///
 /// The disk space is claimed first, so that a full disk is an error here and not a `SIGBUS` later.
 pub(super) fn extend(file: &File, offset: u64, len: usize) -> io::Result<MmapMut> {
-    fs4::FileExt::allocate(file, offset + len as u64)?;
+    match fs4::FileExt::allocate(file, offset + len as u64) {
+        // Some network file systems can claim space only by being written to.
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+            let mut file = file;
+            file.seek(SeekFrom::Start(offset))?;
+            io::copy(&mut io::repeat(0).take(len as u64), &mut file)?;
+        }
+        claimed => claimed?,
+    }
     // SAFETY: the file is private as above, and no block points into this part until the mapping is dropped.
     unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }
 }
