@@ -36,11 +36,11 @@ pub(crate) async fn job(State(store): State<Arc<Store>>, Path(id): Path<JobId>) 
 }
 
 pub(crate) async fn stages(State(store): State<Arc<Store>>) -> Response {
-    list(store.read().stages.values())
+    list(store.read().stages())
 }
 
 pub(crate) async fn stage(State(store): State<Arc<Store>>, Path(id): Path<StageId>) -> Response {
-    found(store.read().stages.get(&id))
+    found(store.read().stage(id))
 }
 
 pub(crate) async fn tasks(
@@ -49,7 +49,7 @@ pub(crate) async fn tasks(
     Query(Window { offset, limit }): Query<Window>,
 ) -> Response {
     let limit = limit.unwrap_or(MOST_TASKS).min(MOST_TASKS);
-    found(store.read().stages.get(&id).map(|stage| Vec::from_iter(stage.tasks().skip(offset).take(limit))))
+    found(store.read().stage(id).map(|stage| Vec::from_iter(stage.tasks().skip(offset).take(limit))))
 }
 
 pub(crate) async fn storage(State(store): State<Arc<Store>>) -> Response {

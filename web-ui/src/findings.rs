@@ -49,7 +49,7 @@ pub(crate) struct Finding {
 pub(crate) fn about(application: &Application, is_chosen: impl Fn(&Stage) -> bool) -> Vec<Finding> {
     let now = application.summary.now;
     let mut found = Vec::new();
-    for stage in application.stages.values().filter(|stage| is_chosen(stage)) {
+    for stage in application.stages().filter(|stage| is_chosen(stage)) {
         let own = [skew(stage), spill(stage), few_partitions(stage, now)];
         found.extend(own.into_iter().flatten().map(|finding| (&stage.info.site, finding)));
     }
@@ -57,7 +57,7 @@ pub(crate) fn about(application: &Application, is_chosen: impl Fn(&Stage) -> boo
         let chosen = stages.iter().rfind(|stage| is_chosen(stage));
         found.extend(chosen.and_then(|chosen| recomputation(rdd, &stages, chosen, now)).map(|one| (&rdd.site, one)));
     }
-    found.sort_by_key(|(_, finding)| Reverse(application.stages[&finding.stage].run.duration(now)));
+    found.sort_by_key(|(_, finding)| Reverse(application.stage(finding.stage).map(|stage| stage.run.duration(now))));
     let mut seen = HashSet::default();
     found.retain(|(site, finding)| seen.insert((*site, finding.kind)));
     found.into_iter().map(|(_, finding)| finding).take(MOST_FINDINGS).collect()
@@ -135,7 +135,7 @@ struct Repeat<'a> {
 /// The RDDs that are worth caching. Of a chain that is computed again and again, that is only the last.
 fn repeats(application: &Application) -> Vec<Repeat<'_>> {
     let mut all: BTreeMap<RddId, Repeat<'_>> = BTreeMap::new();
-    for stage in application.stages.values().filter(|stage| stage.run.status == Status::Succeeded && stage.is_whole()) {
+    for stage in application.stages().filter(|stage| stage.run.status == Status::Succeeded && stage.is_whole()) {
         for rdd in stage.info.rdds.iter().filter(|rdd| rdd.cached_partitions < rdd.num_partitions) {
             let repeat = all.entry(rdd.id).or_insert(Repeat { rdd, stages: Vec::new() });
             repeat.rdd = rdd;

@@ -6,7 +6,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `listener`, `store` | [`WebUi`], and the lock around what it knows, which the scheduler does not wait for |
+//! | `listener`, `store` | [`WebUi`], and the backlog that keeps its work out of the scheduler's way |
 //! | `model` | An application's jobs, stages, tasks, executors and cache, within fixed bounds |
 //! | `findings` | Why a job is slow, in plain words |
 //! | `routes`, `pages`, `api`, `metrics` | What is served |

@@ -26,7 +26,7 @@ impl WebUi {
     ) -> io::Result<Self> {
         let store = Store::default();
         for event in events {
-            store.record(&event?);
+            store.record(event?);
         }
         store.read().close();
         Self::serve(store, settings)
@@ -45,7 +45,7 @@ impl WebUi {
 
 impl Listener for WebUi {
     fn on_event(&mut self, event: &Event) {
-        self.store.record(event);
+        self.store.record(event.clone());
     }
 
     fn attach(&mut self, scheduler: SchedulerHandle) {

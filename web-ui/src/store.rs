@@ -2,21 +2,30 @@
 
 use std::{sync::OnceLock, time::Instant};
 
-use firesteel_dag_scheduler::{Event, SchedulerHandle};
+use firesteel_dag_scheduler::{Event, Outcome, SchedulerHandle, TaskOutcome};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Application;
 
-/// Past this many events, the scheduler waits for a page rather than use more memory.
-const LONGEST_BACKLOG: usize = 50_000;
+/// The weight of events at which they are applied, if no page is being made.
+const BATCH: usize = 2_000;
 
-/// Events go straight into the model, with no copy and no thread to wake. While a page is being made from it they wait
-/// in a backlog instead, so that a large page does not hold up the scheduler.
+/// The weight at which the scheduler waits for a page rather than use more memory.
+const HEAVIEST_BACKLOG: usize = 50_000;
+
+/// Events wait in a backlog, and go into the model a batch at a time or when it is read. So a large page does not hold
+/// up the scheduler, and the model does not move from one core's cache to another's with every task.
 #[derive(Default)]
 pub(crate) struct Store {
     application: Mutex<Application>,
-    backlog: Mutex<Vec<Event>>,
+    backlog: Mutex<Backlog>,
     live: OnceLock<(SchedulerHandle, Instant)>,
+}
+
+#[derive(Default)]
+struct Backlog {
+    events: Vec<Event>,
+    weight: usize,
 }
 
 impl Store {
@@ -29,14 +38,19 @@ impl Store {
         self.live.get().map(|(scheduler, _)| scheduler.clone())
     }
 
-    pub(crate) fn record(&self, event: &Event) {
-        let is_backlog_full = || self.backlog.lock().len() >= LONGEST_BACKLOG;
-        match self.application.try_lock().or_else(|| is_backlog_full().then(|| self.application.lock())) {
-            Some(mut application) => {
-                self.catch_up(&mut application);
-                application.apply(event);
-            }
-            None => self.backlog.lock().push(event.clone()),
+    pub(crate) fn record(&self, event: Event) {
+        let mut backlog = self.backlog.lock();
+        backlog.weight += weight(&event);
+        backlog.events.push(event);
+        let weight = backlog.weight;
+        drop(backlog);
+        let application = match weight {
+            ..BATCH => None,
+            BATCH..HEAVIEST_BACKLOG => self.application.try_lock(),
+            _ => Some(self.application.lock()),
+        };
+        if let Some(mut application) = application {
+            self.catch_up(&mut application);
         }
     }
 
@@ -51,8 +65,23 @@ impl Store {
     }
 
     fn catch_up(&self, application: &mut Application) {
-        let backlog = std::mem::take(&mut *self.backlog.lock());
-        backlog.iter().for_each(|event| application.apply(event));
+        let mut backlog = self.backlog.lock();
+        backlog.weight = 0;
+        backlog.events.drain(..).for_each(|event| application.apply(event));
+    }
+}
+
+/// About how much memory an event holds, where the smallest weighs 1.
+fn weight(event: &Event) -> usize {
+    let of_text = |text: &String| text.len() / size_of::<Event>();
+    1 + match event {
+        Event::JobStarted { stages, .. } => stages.iter().map(|stage| 1 + stage.rdds.len()).sum(),
+        Event::StageStarted { info, .. } => info.rdds.len(),
+        // A message can be of any length.
+        Event::JobEnded { outcome: Outcome::Failed(_), .. }
+        | Event::TaskEnded { outcome: TaskOutcome::Failed(_), .. } => BATCH / 10,
+        Event::JobEnded { accumulators, .. } => accumulators.iter().map(|(_, total)| 1 + of_text(total)).sum(),
+        _ => 0,
     }
 }
 
@@ -60,20 +89,25 @@ impl Store {
 mod tests {
     use std::time::Duration;
 
-    use firesteel_dag_scheduler::{JobId, Outcome};
+    use firesteel_dag_scheduler::JobId;
     use firesteel_rdd_core::CallSite;
 
     use super::*;
-    use crate::model::Status;
 
     #[test]
-    fn events_that_come_during_a_read_do_not_wait_and_keep_their_order() {
-        let (store, time, job) = (Store::default(), Duration::ZERO, JobId(0));
+    fn events_do_not_wait_for_a_page_and_do_not_pile_up_without_one() {
+        let (store, time) = (Store::default(), Duration::ZERO);
+        let run = |id| {
+            let job = JobId(id);
+            store.record(Event::JobStarted { time, job, action: CallSite::current("count"), stages: Vec::new() });
+            store.record(Event::JobEnded { time, job, outcome: Outcome::Cancelled, accumulators: Vec::new() });
+        };
         let page = store.read();
-        store.record(&Event::JobStarted { time, job, action: CallSite::current("count"), stages: Vec::new() });
+        (0..5_000).for_each(run);
         assert!(page.jobs.is_empty());
         drop(page);
-        store.record(&Event::JobEnded { time, job, outcome: Outcome::Cancelled, accumulators: Vec::new() });
-        assert_eq!(store.read().jobs[&job].run.status, Status::Cancelled);
+        run(5_000);
+        assert!(store.backlog.lock().events.len() < BATCH);
+        assert_eq!(store.read().summary.jobs.cancelled, 5_001);
     }
 }

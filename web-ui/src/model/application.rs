@@ -7,6 +7,7 @@ use std::{
 
 use firesteel_dag_scheduler::{Event, JobId, Outcome, StageId, StageInfo, TaskInfo};
 use firesteel_rdd_core::CallSite;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{
@@ -35,9 +36,9 @@ const ROOM_FOR_TASKS: usize = 48 << 20;
 pub(crate) struct Application {
     pub summary: Summary,
     pub jobs: BTreeMap<JobId, Job>,
-    pub stages: BTreeMap<StageId, Stage>,
     pub executors: Executors,
     pub storage: Storage,
+    stages: HashMap<StageId, Box<Stage>>,
     /// In order of ending.
     ended_jobs: VecDeque<JobId>,
     stages_with_tasks: BTreeSet<StageId>,
@@ -65,38 +66,38 @@ pub(crate) struct Summary {
 }
 
 impl Application {
-    pub(crate) fn apply(&mut self, event: &Event) {
+    pub(crate) fn apply(&mut self, event: Event) {
         match event {
             Event::ApplicationStarted { name, version, started_at, settings } => {
                 let summary = &mut self.summary;
-                (summary.name, summary.version, summary.settings) = (name.clone(), version.clone(), settings.clone());
-                (summary.started_at, summary.status) = (Some(*started_at), Status::Running);
+                (summary.name, summary.version, summary.settings) = (name, version, settings);
+                (summary.started_at, summary.status) = (Some(started_at), Status::Running);
             }
             Event::ApplicationEnded { time } => {
-                self.advance(*time);
+                self.advance(time);
                 self.summary.status = Status::Succeeded;
             }
-            Event::JobStarted { time, job, action, stages } => self.start_job(*time, *job, action, stages),
+            Event::JobStarted { time, job, action, stages } => self.start_job(time, job, action, stages),
             Event::JobEnded { time, job, outcome, accumulators } => {
                 self.summary.accumulators = accumulators.iter().map(|(name, sum)| (clip(name), clip(sum))).collect();
-                self.end_job(*time, *job, outcome);
+                self.end_job(time, job, &outcome);
             }
-            Event::StageStarted { time, job, tasks, info, .. } => self.start_stage(*time, *job, *tasks, info),
-            Event::StageEnded { time, stage, outcome } => self.end_stage(*time, stage.id, outcome),
-            Event::TaskStarted { time, task } => self.start_task(*time, *task),
+            Event::StageStarted { time, job, tasks, info, .. } => self.start_stage(time, job, tasks, info),
+            Event::StageEnded { time, stage, outcome } => self.end_stage(time, stage.id, &outcome),
+            Event::TaskStarted { time, task } => self.start_task(time, task),
             Event::TaskEnded { time, task, outcome, metrics } => {
-                let mut task = Task { metrics: *metrics, ..Task::start(*task) };
-                task.run.end_task(*time, outcome);
-                self.end_task(*time, task);
+                let mut task = Task { metrics, ..Task::start(task) };
+                task.run.end_task(time, &outcome);
+                self.end_task(time, task);
             }
-            Event::CacheChanged { executor, change, .. } => self.storage.change(*executor, *change),
-            Event::CacheReleased { rdd, .. } => self.storage.release(*rdd),
-            Event::ExecutorAdded { time, executor } => self.executors.add(*time, executor),
+            Event::CacheChanged { executor, change, .. } => self.storage.change(executor, change),
+            Event::CacheReleased { rdd, .. } => self.storage.release(rdd),
+            Event::ExecutorAdded { time, executor } => self.executors.add(time, executor),
             Event::ExecutorLost { executor, loss, .. } => {
-                self.executors.lose(*executor, &loss.reason);
-                self.storage.lose(*executor);
+                self.executors.lose(executor, &loss.reason);
+                self.storage.lose(executor);
             }
-            Event::HostExcluded { host, until, .. } => self.executors.exclude(host, *until),
+            Event::HostExcluded { host, until, .. } => self.executors.exclude(&host, until),
             _ => {}
         }
     }
@@ -117,32 +118,44 @@ impl Application {
         self.executors.abandon_tasks();
     }
 
-    /// A job's stages, parents first.
-    pub(crate) fn stages_of<'a>(&'a self, job: &'a Job) -> impl DoubleEndedIterator<Item = &'a Stage> + Clone {
-        job.stages.iter().filter_map(|id| self.stages.get(id))
+    pub(crate) fn stage(&self, id: StageId) -> Option<&Stage> {
+        self.stages.get(&id).map(Box::as_ref)
     }
 
-    fn start_job(&mut self, time: Duration, id: JobId, action: &CallSite, stages: &[StageInfo]) {
+    /// In order of id.
+    pub(crate) fn stages(&self) -> impl DoubleEndedIterator<Item = &Stage> {
+        let mut stages: Vec<_> = self.stages.values().map(Box::as_ref).collect();
+        stages.sort_unstable_by_key(|stage| stage.info.id);
+        stages.into_iter()
+    }
+
+    /// A job's stages, parents first.
+    pub(crate) fn stages_of<'a>(&'a self, job: &'a Job) -> impl DoubleEndedIterator<Item = &'a Stage> + Clone {
+        job.stages.iter().filter_map(|&id| self.stage(id))
+    }
+
+    fn start_job(&mut self, time: Duration, id: JobId, action: CallSite, stages: Vec<StageInfo>) {
         self.advance(time);
         self.summary.jobs.running += 1;
         let job = Job {
             id,
-            action: action.clone(),
+            action,
             run: Run::start(time),
             stages: stages.iter().map(|stage| stage.id).collect(),
             skipped: stages.iter().filter(|stage| stage.is_skipped).map(|stage| stage.id).collect(),
         };
         self.jobs.insert(id, job);
-        stages.iter().for_each(|info| self.list_stage(id, info));
+        stages.into_iter().for_each(|info| self.list_stage(id, info));
     }
 
-    fn list_stage(&mut self, job: JobId, info: &StageInfo) {
+    fn list_stage(&mut self, job: JobId, info: StageInfo) {
+        let is_needed = !info.is_skipped;
         let stage = self.stages.entry(info.id).or_insert_with(|| {
-            let stage = Stage::new(info.clone());
+            let stage = Box::new(Stage::new(info));
             self.outlines_weight += stage.outline_weight();
             stage
         });
-        if !info.is_skipped && stage.run.status == Status::Skipped {
+        if is_needed && stage.run.status == Status::Skipped {
             stage.run.status = Status::Pending;
         }
         self.outlines_weight += usize::from(stage.jobs.insert(job)) * LISTING_WEIGHT;
@@ -180,12 +193,13 @@ impl Application {
         }
     }
 
-    fn start_stage(&mut self, time: Duration, job: JobId, tasks: usize, info: &StageInfo) {
+    fn start_stage(&mut self, time: Duration, job: JobId, tasks: usize, info: StageInfo) {
         self.advance(time);
         let Some(owner) = self.jobs.get_mut(&job) else { return };
-        owner.stages.insert(info.id);
         owner.skipped.remove(&info.id);
-        self.list_stage(job, info);
+        if owner.stages.insert(info.id) {
+            self.list_stage(job, info.clone());
+        }
         self.summary.stages.running += 1;
         self.storage.expect(&info.rdds);
         if let Some(stage) = self.stages.get_mut(&info.id) {

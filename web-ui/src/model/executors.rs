@@ -48,11 +48,10 @@ impl Executors {
         self.known.get_mut(&id).map(|executor| &mut executor.work)
     }
 
-    pub(super) fn add(&mut self, time: Duration, info: &ExecutorInfo) {
+    pub(super) fn add(&mut self, time: Duration, info: ExecutorInfo) {
         self.slots = self.slots.saturating_add(info.slots);
-        let executor =
-            Executor { info: info.clone(), added: time, loss: None, excluded_until: None, work: Work::default() };
-        self.known.insert(info.id, executor);
+        let executor = Executor { info, added: time, loss: None, excluded_until: None, work: Work::default() };
+        self.known.insert(executor.info.id, executor);
     }
 
     pub(super) fn lose(&mut self, id: ExecutorId, reason: &str) {

@@ -79,14 +79,13 @@ impl Stage {
         self.info.rdds.last().is_some_and(|rdd| rdd.num_partitions == self.info.num_partitions)
     }
 
-    pub(super) fn start_attempt(&mut self, time: Duration, tasks: usize, info: &StageInfo) {
-        if self.info != *info {
-            self.info = info.clone();
-        }
+    pub(super) fn start_attempt(&mut self, time: Duration, tasks: usize, info: StageInfo) {
         self.retried_after = self.run.error.take().or(self.retried_after.take());
         self.run = Run::start(if self.run.has_started() { self.run.started } else { time });
         self.attempts += 1;
         self.finished_partitions = info.num_partitions.saturating_sub(tasks);
+        self.info = info;
+        self.ended.reserve(tasks.min(ROOM_FOR_TASKS / size_of::<Task>()));
     }
 
     pub(super) fn end_attempt(&mut self, time: Duration, outcome: &Outcome) {
@@ -95,6 +94,10 @@ impl Stage {
             self.finished_partitions = self.info.num_partitions;
         }
         self.ended.shrink_to_fit();
+        if self.running.is_empty() {
+            // An emptied map keeps its last node, which is larger than the rest of a small stage.
+            self.running.clear();
+        }
     }
 
     pub(super) fn start_task(&mut self, info: TaskInfo) {
@@ -104,10 +107,6 @@ impl Stage {
 
     pub(super) fn end_task(&mut self, task: Task) {
         self.running.remove(&task.info.id);
-        if self.running.is_empty() {
-            // An emptied map keeps its last node, which is larger than the rest of a small stage.
-            self.running.clear();
-        }
         self.work.end_task(&task);
         let mut is_outlier = task.run.status == Status::Failed;
         if task.run.status == Status::Succeeded {

@@ -29,7 +29,7 @@ pub(crate) struct Which {
 
 pub(crate) async fn stages(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
     let application = &*store.read();
-    let mut stages: Vec<_> = application.stages.values().rev().map(|stage| (stage, stage.run.status)).collect();
+    let mut stages: Vec<_> = application.stages().rev().map(|stage| (stage, stage.run.status)).collect();
     stages.sort_by_key(|(stage, _)| !stage.run.is_running());
     let content = html! { h1 { "Stages" } section #stages { (list(application, &stages, paging, "stages?")) } };
     page(application, "Stages", "Stages", content)
@@ -42,7 +42,7 @@ pub(crate) async fn stage(
     Query(paging): Query<Paging>,
 ) -> Found {
     let (application, title) = (&*store.read(), format!("Stage {id}"));
-    let stage = application.stages.get(&id).ok_or_else(|| parts::unknown(application, "Stages", &title))?;
+    let stage = application.stage(id).ok_or_else(|| parts::unknown(application, "Stages", &title))?;
     let (now, metrics) = (application.summary.now, &stage.work.metrics);
     let measures = measures_in([metrics].into_iter());
     let (listed, all) = (stage.tasks().count() as u64, stage.work.tasks.total());
