@@ -32,5 +32,5 @@ pub use event::{Event, Locality, Outcome, RddInfo, StageInfo, TaskInfo, TaskOutc
 pub use executor::{ExecutorInfo, ExecutorLoss};
 pub use ids::{JobId, StageAttempt, StageId};
 pub use policy::Policy;
-pub use runtime::{Listener, Runtime, SchedulerHandle};
+pub use runtime::{Listener, Runtime, SchedulerHandle, receive};
 pub use task::{TASK_STACK_SIZE, Task, TaskKind};

@@ -14,7 +14,7 @@ use std::{
 };
 
 use crossbeam::channel::{self, Receiver, Sender};
-use firesteel_dag_scheduler::{SchedulerHandle, TASK_STACK_SIZE, Task};
+use firesteel_dag_scheduler::{SchedulerHandle, TASK_STACK_SIZE, Task, receive};
 use firesteel_rdd_core::TaskEnv;
 
 /// Tells one pool from another, since a listener of one context may cause tasks to be submitted in a second.
@@ -80,7 +80,7 @@ struct Shift {
 impl Shift {
     fn work(self) {
         let mut next = None;
-        while let Some(task) = next.or_else(|| self.tasks.recv().ok()) {
+        while let Some(task) = next.or_else(|| receive(&self.tasks)) {
             let id = task.input.id;
             self.is_in_task.store(true, Ordering::Relaxed);
             let report = task.run(&self.env);

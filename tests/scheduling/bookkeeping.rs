@@ -4,8 +4,9 @@ use firesteel_dag_scheduler::{Event, TaskOutcome};
 use firesteel_rdd_core::{Accumulator, Error, Payload, Released, TaskOutput};
 
 use crate::{
+    launch::report,
     rdds::{Declared, Shape, declare, narrow, shuffle},
-    script::{MIB, Script, report},
+    script::{MIB, Script},
 };
 
 /// Adds one for each partition.

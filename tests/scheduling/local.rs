@@ -100,6 +100,22 @@ fn records_with_keys_that_differ_each_time_are_neither_lost_nor_doubled() {
 }
 
 #[test]
+fn an_action_that_has_already_returned_records_fails_if_their_keys_then_change() {
+    for is_deterministic in [true, false] {
+        let sc = inline(lose_an_output_midway);
+        let ticket = Arc::new(AtomicU64::new(0));
+        let key = move |n| if is_deterministic { n } else { ticket.fetch_add(1, SeqCst) };
+        let taken = sc.parallelize_with(0..1000u64, 4).map(move |n| (key(n), n)).partition_by(4).take(1000);
+        match taken {
+            Ok(records) => assert!(is_deterministic && records.len() == 1000),
+            Err(error) => {
+                assert!(!is_deterministic && error.to_string().contains("had already been handed over"), "{error}")
+            }
+        }
+    }
+}
+
+#[test]
 fn a_backend_that_panics_fails_jobs_instead_of_hanging_them() {
     let sc = inline(|_, _| panic!("a broken backend"));
     for _ in 0..2 {
@@ -212,6 +228,12 @@ fn many_threads_run_actions_at_once() {
 }
 
 #[test]
+fn an_action_works_inside_an_async_runtime() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    assert_eq!(runtime.block_on(async { total(&sums(&context("local[2]").parallelize(0..100))) }), Ok(4950));
+}
+
+#[test]
 fn listeners_see_a_whole_job_before_its_action_returns_and_one_that_panics_does_no_harm() {
     let (sender, events) = channel();
     let sc = firesteel::builder()
@@ -278,6 +300,13 @@ fn dropping_the_context_ends_its_threads_and_removes_its_files() {
 fn a_master_that_is_misspelt_is_refused_by_name() {
     let error = firesteel::builder().master("locl[2]").build().unwrap_err().to_string();
     assert!(error.starts_with("FIRESTEEL_MASTER cannot be `locl[2]`"), "{error}");
+}
+
+#[test]
+#[cfg(not(feature = "cluster"))]
+fn a_master_that_is_not_built_in_names_its_feature() {
+    let error = firesteel::builder().master("local-cluster[2,1]").build().unwrap_err().to_string();
+    assert!(error.contains("`cluster` feature"), "{error}");
 }
 
 #[test]

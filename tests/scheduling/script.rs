@@ -4,11 +4,10 @@
 
 use std::{
     collections::BTreeMap,
-    ops::Deref,
     sync::{
         Arc,
         atomic::Ordering,
-        mpsc::{Receiver, Sender, channel},
+        mpsc::{Receiver, channel},
     },
     thread::{self, JoinHandle},
     time::Duration,
@@ -16,86 +15,22 @@ use std::{
 
 use firesteel_dag_scheduler::{
     Command, DagScheduler, Event, ExecutorInfo, ExecutorLoss, JobId, Outcome, Policy, StageAttempt, StageId, StageInfo,
-    Task, TaskInfo, TaskKind,
+    Task, TaskInfo,
 };
 use firesteel_rdd_core::{
-    CacheChange, CachedSize, Context, ExecutorId, Job, MapStatus, OutputId, Payload, RddId, Released, Result,
-    Scheduler, Settings, TaskEnv, TaskFailure, TaskId, TaskOutput, TaskReport,
+    CacheChange, CachedSize, Context, ExecutorId, Job, OutputId, Released, Result, Settings, TaskEnv, TaskFailure,
+    TaskId, TaskReport,
 };
 
-use crate::rdds::{Declared, Shape, declare};
+use crate::{
+    launch::{Launch, report},
+    mailbox::{Mailbox, Reply},
+    rdds::{Declared, Shape, declare},
+};
 
 pub const MIB: u64 = 1 << 20;
 
-type Reply = Sender<Result<Vec<Payload>>>;
 type Action = JoinHandle<Result<Vec<TaskId>>>;
-
-/// Stands in for the runtime, and passes what the context asks for to the script.
-struct Mailbox {
-    jobs: Sender<(Job, Reply)>,
-    releases: Sender<Released>,
-}
-
-impl Scheduler for Mailbox {
-    fn run_job(&self, job: Job) -> Result<Vec<Payload>> {
-        let (reply, result) = channel();
-        self.jobs.send((job, reply)).unwrap();
-        result.recv().unwrap()
-    }
-
-    fn release(&self, released: Released) {
-        let _ = self.releases.send(released);
-    }
-
-    fn cached_partitions(&self, _: RddId) -> Vec<CachedSize> {
-        Vec::new()
-    }
-
-    fn default_parallelism(&self) -> usize {
-        1
-    }
-
-    fn ships_tasks(&self) -> bool {
-        false
-    }
-}
-
-/// A task that the scheduler has launched.
-#[derive(Clone, Copy, Debug)]
-pub struct Launch {
-    info: TaskInfo,
-    pub kind: TaskKind,
-}
-
-impl Deref for Launch {
-    type Target = TaskInfo;
-
-    fn deref(&self) -> &TaskInfo {
-        &self.info
-    }
-}
-
-impl Launch {
-    pub fn output(self) -> OutputId {
-        OutputId { executor: self.executor.0, task: self.id.0 }
-    }
-
-    /// A result is the id of the task that computed it.
-    pub fn success(self) -> TaskReport {
-        report(Ok(match self.kind {
-            TaskKind::ResultTask => TaskOutput::Result(Payload::new(self.id)),
-            TaskKind::ShuffleMapTask(_) => self.map_output(0, &[]),
-        }))
-    }
-
-    fn map_output(self, fingerprint: u64, bytes: &[u64]) -> TaskOutput {
-        TaskOutput::Map(MapStatus { output: self.output(), fingerprint, bytes_by_reducer: bytes.to_vec() })
-    }
-}
-
-pub fn report(outcome: Result<TaskOutput, TaskFailure>) -> TaskReport {
-    TaskReport { outcome, metrics: Default::default(), accumulators: vec![], cache_changes: vec![] }
-}
 
 pub struct Script {
     pub dag: DagScheduler,

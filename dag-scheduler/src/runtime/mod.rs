@@ -2,6 +2,7 @@
 
 mod handle;
 mod listener;
+mod receive;
 mod shared;
 
 use std::{sync::Arc, time::SystemTime};
@@ -11,6 +12,7 @@ use crossbeam::channel::{self, Receiver};
 use firesteel_rdd_core::{CachedSize, Error, Job, Payload, RddId, Released, Result, Scheduler, Settings};
 pub use handle::SchedulerHandle;
 pub use listener::Listener;
+pub use receive::receive;
 use shared::{Shared, Wake};
 
 use crate::{backend::Backend, dag::DagScheduler, event::Event, policy::Policy, user_code::discard};
@@ -57,7 +59,7 @@ impl Runtime {
         loop {
             let wake = match alarm {
                 Some(deadline) => wakes.recv_deadline(deadline),
-                None => Ok(wakes.recv().ok()?),
+                None => Ok(receive(wakes)?),
             };
             match wake {
                 Ok(Wake::Ended(result, job)) => {
@@ -121,6 +123,7 @@ fn application_started(settings: &Settings, policy: &Policy) -> Result<Event> {
         ("local_dirs", folders.join(",")),
         ("strict", settings.strict.to_string()),
         ("task_attempts", policy.task_attempts.to_string()),
+        ("locality_wait", format!("{:?}", policy.locality_wait.unwrap_or_default())),
         ("speculation", policy.speculation.to_string()),
     ];
     let executable = std::env::current_exe().unwrap_or_default();
