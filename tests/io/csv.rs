@@ -74,8 +74,15 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[test]
+fn a_blank_cell_is_none_for_a_number_or_a_date_even_in_quotes() {
+    let rows = read::<(Option<u8>, Option<String>, Option<chrono::NaiveDate>, u8)>("\"\",\"\",\"\",1\n , , ,2\n");
+    assert_eq!(rows, Ok(vec![(None, Some(String::new()), None, 1), (None, Some(" ".to_owned()), None, 2)]));
+}
+
+#[test]
 fn quoted_line_breaks_give_the_same_rows_at_every_split_size() {
-    let contents = "\u{feff}A title\r\nkey,\"te\nxt\"\r\n1,\"a\r\n2,b\n\"\n3,5\" pipe\n4,\"\"\"\n\"\"\"\r5,\"\n\n,\"\"\n6,é\"\n7,€\"\"";
+    let contents = "\u{feff}A title\r\nkey,\"te\nxt\"\r\n1,\"a\r\n2,b\n\"\n3,5\" pipe\n\
+                    4,\"\"\"\n\"\"\"\r5,\"\n\n,\"\"\n6,é\"\n7,€\"\"";
     let expected = [(1, "a\r\n2,b\n"), (3, "5\" pipe"), (4, "\"\n\""), (5, "\n\n,\"\n6,é"), (7, "€\"\"")];
     for count in 1..=contents.len() {
         let rows = read_with::<(u8, String)>(contents, Csv::new().columns(["key", "text"]), count).unwrap();
@@ -195,9 +202,11 @@ fn a_column_that_is_only_in_the_folders_name_fills_its_field() {
     assert_eq!(context().csv_file::<Sale>(folder.path("sales")).unwrap().collect().unwrap(), sales()[..1]);
 }
 
+const AWKWARD_TEXT: &str = r#"[a",;|\t\r\n é\\\u{feff}]{0,5}"#;
+
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 100,
+        cases: 150,
         failure_persistence: None,
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         ..ProptestConfig::default()
@@ -205,16 +214,28 @@ proptest! {
 
     #[test]
     fn any_text_reads_back_exactly_in_any_number_of_partitions(
-        rows in prop::collection::vec(("[a\",;|\t\r\n é\u{feff}]{0,5}", prop::option::of("[a\",;\n ]{0,4}")), 1..8),
+        rows in prop::collection::vec((AWKWARD_TEXT, prop::option::of(AWKWARD_TEXT)), 1..8),
+        dialect in dialects(),
         count in 1..60usize,
     ) {
-        let text = written(&rows, Csv::new()).unwrap();
-        prop_assert_eq!(read_with(text, Csv::new(), count), Ok(rows));
+        let text = written(&rows, dialect.clone()).unwrap();
+        prop_assert_eq!(read_with(text, dialect, count), Ok(rows));
     }
 
     #[test]
-    fn any_bytes_give_the_result_of_a_sequential_read(contents in "[a,\"\"\n\r]{0,24}", count in 2..25usize) {
-        let read = |count: usize| read_with::<Vec<String>>(&contents, Csv::new().delimiter(','), count).ok();
+    fn any_bytes_give_the_result_of_a_sequential_read(
+        pieces in prop::collection::vec(r#"a|,|\n|\r|"|a"|,"[a\n\\,]{0,3}"[,\n]"#, 0..12),
+        dialect in dialects(),
+        count in 2..40usize,
+    ) {
+        let skipped = context().accumulator("bad rows", 0);
+        let options = |count: usize| ReadOptions::from(count).skip_bad_records(&skipped);
+        let dialect = dialect.delimiter(',');
+        let read = |count| read_with::<Vec<String>>(pieces.concat(), dialect.clone(), options(count)).ok();
         prop_assert_eq!(read(count), read(1));
     }
+}
+
+fn dialects() -> impl Strategy<Value = Csv> {
+    prop::sample::select(vec![Csv::new(), Csv::new().backslash_escapes(), Csv::spreadsheet()])
 }

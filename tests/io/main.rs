@@ -5,6 +5,8 @@ mod checkpoint;
 mod cloud;
 mod csv;
 mod json;
+#[cfg(all(feature = "cloud", unix))]
+mod minio;
 mod object;
 #[cfg(feature = "parquet")]
 mod parquet;

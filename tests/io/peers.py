@@ -1,8 +1,8 @@
 """The other side of the interchange tests: other tools write the table of data/orders.json, or check Firesteel's.
 
-    peers.py write FOLDER    pyarrow and DuckDB write it as Parquet and CSV
-    peers.py check FOLDER    they read what Firesteel saved there
-    peers.py spark FOLDER    Spark writes it, which is how data/spark was made
+peers.py write FOLDER    pyarrow and DuckDB write it as Parquet and CSV
+peers.py check FOLDER    they read what Firesteel saved there
+peers.py spark FOLDER    Spark writes it, which is how data/spark was made
 """
 
 import json
@@ -38,7 +38,12 @@ FLAT = ["id", "name", "score", "paid", "day", "price"]
 
 def orders():
     rows = json.loads((Path(__file__).parent / "data/orders.json").read_text())
-    parsers = {"day": date.fromisoformat, "at": datetime.fromisoformat, "local": datetime.fromisoformat, "price": Decimal}
+    parsers = {
+        "day": date.fromisoformat,
+        "at": datetime.fromisoformat,
+        "local": datetime.fromisoformat,
+        "price": Decimal,
+    }
     for row in rows:
         row.update({name: parse(row[name]) for name, parse in parsers.items() if row[name] is not None})
     return pa.Table.from_pylist(rows, SCHEMA)
@@ -55,7 +60,9 @@ def write(folder):
     db.register("orders", table)
     for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]:
         pq.write_table(table, folder / f"pyarrow-{codec}.parquet", compression=codec, row_group_size=2)
-        db.execute(f"copy orders to '{folder}/duckdb-{codec}.parquet' (compression {codec.replace('none', 'uncompressed')})")
+        db.execute(
+            f"copy orders to '{folder}/duckdb-{codec}.parquet' (compression {codec.replace('none', 'uncompressed')})"
+        )
     pq.write_table(table, folder / "pyarrow-v2.parquet", data_page_version="2.0", use_dictionary=False)
     pq.write_to_dataset(table, folder / "pyarrow-partitioned.parquet", partition_cols=["paid", "day"])
     db.execute(f"copy orders to '{folder}/duckdb-partitioned.parquet' (format parquet, partition_by (paid, day))")
@@ -78,7 +85,9 @@ def check(folder):
     same(pa.table(by_folder))
     assert set(by_folder.select("label").fetchall()) == {("a/b = ü%",), (None,)}
 
-    conversion = pyarrow.csv.ConvertOptions(column_types=SCHEMA, strings_can_be_null=True, quoted_strings_can_be_null=False)
+    conversion = pyarrow.csv.ConvertOptions(
+        column_types=SCHEMA, strings_can_be_null=True, quoted_strings_can_be_null=False
+    )
     for codec in ["None", "Gzip", "Zstd", "Bzip2"]:
         [file] = (folder / f"csv-{codec}").glob("part-*")
         same(pyarrow.csv.read_csv(file, convert_options=conversion), FLAT)
@@ -97,7 +106,7 @@ def spark(folder):
     for codec in ["snappy", "gzip", "zstd", "lz4"]:
         table.write.parquet(str(folder / codec), compression=codec)
     table.write.partitionBy("paid").parquet(str(folder / "partitioned"))
-    table.select(FLAT).write.csv(str(folder / "csv"), header=True, escape='"')
+    table.select(FLAT).write.csv(str(folder / "csv"), header=True)
     session.conf.set("spark.sql.parquet.writeLegacyFormat", True)
     table.write.parquet(str(folder / "legacy"))
     for spare in [folder / "source.parquet", *folder.rglob("*.crc")]:

@@ -33,8 +33,11 @@ fn peers(command: &str, folder: &Folder) {
 }
 
 #[test]
-fn sparks_csv_reads() {
-    assert_eq!(context().csv_file::<FlatOrder>(stored("spark/csv")).unwrap().collect().unwrap(), flat_orders());
+fn sparks_csv_reads_with_backslash_escapes() {
+    let read =
+        |dialect, count: usize| context().csv_file_with::<FlatOrder>(stored("spark/csv"), dialect, count)?.collect();
+    assert_eq!(read(Csv::new().backslash_escapes(), 9), Ok(flat_orders()));
+    assert_fails(read(Csv::new(), 1), &["Csv::backslash_escapes"]);
 }
 
 #[test]

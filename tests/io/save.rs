@@ -1,6 +1,6 @@
 use std::{fs, path::PathBuf};
 
-use firesteel::{io::Paths, prelude::*};
+use firesteel::{Event, TaskMetrics, Volume, io::Paths, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use crate::support::*;
@@ -95,6 +95,17 @@ fn overwriting_through_a_link_replaces_its_target() {
     assert_eq!((numbers(folder.path("target")), numbers(folder.path("link"))), (vec![2], vec![2]));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_private_output_stays_private_when_it_is_overwritten() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    folder.write("out/old", "1\n");
+    fs::set_permissions(folder.path("out"), fs::Permissions::from_mode(0o700)).unwrap();
+    context().parallelize([2]).save_as_text_file(Output::new(folder.path("out")).overwrite()).unwrap();
+    assert_eq!(fs::metadata(folder.path("out")).unwrap().permissions().mode() & 0o777, 0o700);
+}
+
 #[test]
 fn the_working_directory_is_never_overwritten() {
     if child_role().is_some() {
@@ -161,4 +172,22 @@ fn on_a_cluster_an_executor_killed_during_a_save_leaves_exactly_one_copy() {
     fatal.in_folders(["page"], |visit| [visit.page.clone()]).save_as_json_lines(folder.path("out")).unwrap();
     assert_eq!(folder.names(""), ["in", "killed", "out"]);
     assert!(sorted(sc.json_lines_file::<Visit>(folder.path("out")).unwrap().collect().unwrap()) == sorted(visits));
+}
+
+#[test]
+fn tasks_report_the_records_and_bytes_that_they_save_and_read() {
+    let (folder, (sender, metrics)) = (Folder::new(), std::sync::mpsc::channel());
+    let listener = move |event: &Event| {
+        if let Event::TaskEnded { metrics, .. } = event {
+            sender.send(*metrics).unwrap();
+        }
+    };
+    let sc = firesteel::builder().master("local[2]").listener(listener).build().unwrap();
+    let total = |part: fn(TaskMetrics) -> Volume| {
+        metrics.try_iter().map(part).fold((0, 0), |sum, volume| (sum.0 + volume.records, sum.1 + volume.bytes))
+    };
+    sc.range_with(100..1000u32, 2).save_as_text_file(folder.path("out")).unwrap();
+    assert_eq!(total(|metrics| metrics.output), (900, 3600));
+    sc.text_file_with(folder.path("out"), 7).unwrap().count().unwrap();
+    assert_eq!(total(|metrics| metrics.input), (900, 3600));
 }

@@ -219,6 +219,14 @@ fn nested_folders_are_read_on_request() {
     assert_fails(context().text_file(folder.path("tree/**/c")).map(drop), &["ReadOptions::recursive"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn folders_that_are_linked_in_a_loop_are_an_error() {
+    let folder = Folder::new();
+    ["a", "b"].iter().for_each(|name| std::os::unix::fs::symlink(".", folder.path(name)).unwrap());
+    assert_fails(context().text_file_with(folder.root(), ReadOptions::new().recursive()), &["link"]);
+}
+
 #[test]
 fn files_open_decompressed_for_the_users_own_parser() {
     let folder = Folder::new();

@@ -5,7 +5,7 @@
 //! little more than reading the file, and is exact.
 
 use firesteel_rdd_core::share;
-use memchr::{memchr, memchr_iter, memchr3};
+use memchr::{memchr_iter, memchr3};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Csv, head::Head};
@@ -48,7 +48,7 @@ fn survey<T: DeserializeOwned>(dialect: &Csv, input: &Input) -> Result<Survey, H
     }
     text.blocks(|Block { bytes, position, .. }| {
         let skipped = (head.rows_start.saturating_sub(position) as usize).min(bytes.len());
-        let lines = Lines { bytes: &bytes[skipped..], delimiter: head.delimiter };
+        let lines = Lines { bytes: &bytes[skipped..], delimiter: head.delimiter, dialect };
         let [if_outside, if_inside] = survey.ends_inside;
         if survey.next_row.is_none() {
             survey.next_row = lines.end_of_open_row().map(|end| position + (skipped + end) as u64);
@@ -87,6 +87,7 @@ fn resolve<'a>(splits: impl IntoIterator<Item = (&'a mut Split, Survey)>) {
 struct Lines<'a> {
     bytes: &'a [u8],
     delimiter: u8,
+    dialect: &'a Csv,
 }
 
 impl Lines<'_> {
@@ -98,10 +99,10 @@ impl Lines<'_> {
     fn ends_inside(&self, mut is_inside: bool) -> bool {
         let mut closed_until = 0;
         for quote in memchr_iter(b'"', self.bytes) {
-            if is_inside {
-                (is_inside, closed_until) = (false, quote + 1);
-            } else {
+            if !is_inside {
                 is_inside = self.opens(quote, closed_until);
+            } else if !self.dialect.is_escaped(self.bytes, quote) {
+                (is_inside, closed_until) = (false, quote + 1);
             }
         }
         is_inside
@@ -109,7 +110,7 @@ impl Lines<'_> {
 
     /// Where the next row starts, if the lines begin inside quotes.
     fn end_of_open_row(&self) -> Option<usize> {
-        let mut closed_until = memchr(b'"', self.bytes)? + 1;
+        let mut closed_until = self.dialect.next_quote(self.bytes, 0)? + 1;
         let mut from = closed_until;
         loop {
             let stop = from + memchr3(b'"', b'\n', b'\r', &self.bytes[from..])?;
@@ -118,7 +119,7 @@ impl Lines<'_> {
             }
             from = stop + 1;
             if self.opens(stop, closed_until) {
-                from += memchr(b'"', &self.bytes[from..])? + 1;
+                from = self.dialect.next_quote(self.bytes, from)? + 1;
                 closed_until = from;
             }
         }

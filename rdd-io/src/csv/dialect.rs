@@ -25,6 +25,7 @@ pub struct Csv {
     pub(super) skipped_lines: usize,
     pub(super) null: Option<String>,
     pub(super) has_quoting: bool,
+    pub(super) has_backslash_escapes: bool,
     pub(super) has_decimal_comma: bool,
     pub(super) is_trimmed: bool,
     pub(super) is_for_spreadsheets: bool,
@@ -46,6 +47,7 @@ impl Csv {
             skipped_lines: 0,
             null: None,
             has_quoting: true,
+            has_backslash_escapes: false,
             has_decimal_comma: false,
             is_trimmed: false,
             is_for_spreadsheets: false,
@@ -93,6 +95,11 @@ impl Csv {
         Self { has_quoting: false, ..self }
     }
 
+    /// Inside quotes, `\"` is a quote and `\\` a backslash, as Spark writes them by default.
+    pub fn backslash_escapes(self) -> Self {
+        Self { has_backslash_escapes: true, ..self }
+    }
+
     /// Floating-point numbers are written like `1,5`.
     pub fn decimal_comma(self) -> Self {
         Self { has_decimal_comma: true, ..self }
@@ -127,6 +134,20 @@ impl Csv {
             return text;
         }
         text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
+    }
+
+    /// Whether a quote that is inside quotes has a backslash of its own in front.
+    #[inline]
+    pub(super) fn is_escaped(&self, bytes: &[u8], quote: usize) -> bool {
+        self.has_backslash_escapes && bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
+    }
+
+    /// The first quote from `start` on that is not escaped.
+    #[inline]
+    pub(super) fn next_quote(&self, bytes: &[u8], start: usize) -> Option<usize> {
+        memchr::memchr_iter(b'"', &bytes[start..])
+            .map(|quote| start + quote)
+            .find(|&quote| !self.is_escaped(bytes, quote))
     }
 
     pub(super) fn chosen_delimiter(&self) -> Option<u8> {

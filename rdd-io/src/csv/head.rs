@@ -119,7 +119,7 @@ fn find_any(names: &[&str], cells: &[String]) -> Result<Option<usize>, String> {
 impl Sample<'_> {
     /// The first rows that are not blank. One that is malformed counts as a single cell.
     fn rows(&self, delimiter: u8) -> Vec<SampleRow> {
-        let mut tokenizer = Tokenizer::new(delimiter, self.dialect.has_quoting);
+        let mut tokenizer = Tokenizer::new(delimiter, self.dialect);
         let mut used = 0;
         let rows = std::iter::from_fn(|| {
             let (len, row) = tokenizer.next(&self.bytes[used..], self.is_all)?;
@@ -205,16 +205,23 @@ impl Sample<'_> {
 
     /// How often each delimiter stands outside quotes in each of the first rows.
     fn delimiter_counts(&self) -> Vec<[usize; DELIMITERS.len()]> {
-        let mut is_inside = false;
-        let rows = self.bytes.split(|&byte| {
-            is_inside ^= byte == b'"' && self.dialect.has_quoting;
-            !is_inside && matches!(byte, b'\n' | b'\r')
-        });
-        let count = |row: &[u8], delimiter| {
-            let outside = row.split(|&byte| byte == b'"' && self.dialect.has_quoting).step_by(2);
-            outside.flatten().filter(|&&byte| byte == delimiter).count()
-        };
-        let rows = rows.filter(|row| !row.trim_ascii().is_empty()).take(ROWS_SAMPLED);
-        rows.map(|row| DELIMITERS.map(|delimiter| count(row, delimiter))).collect()
+        let (mut rows, mut counts) = (Vec::new(), [0; DELIMITERS.len()]);
+        let (mut index, mut is_blank) = (0, true);
+        while rows.len() < ROWS_SAMPLED && index <= self.bytes.len() {
+            let byte = self.bytes.get(index).copied().unwrap_or(b'\n');
+            if let Some(which) = DELIMITERS.iter().position(|&delimiter| delimiter == byte) {
+                counts[which] += 1;
+            } else if byte == b'"'
+                && self.dialect.has_quoting
+                && !self.bytes[..index].last().is_some_and(u8::is_ascii_alphanumeric)
+            {
+                index = self.dialect.next_quote(self.bytes, index + 1).unwrap_or(self.bytes.len());
+            } else if matches!(byte, b'\n' | b'\r') && !std::mem::replace(&mut is_blank, true) {
+                rows.push(std::mem::take(&mut counts));
+            }
+            is_blank &= byte.is_ascii_whitespace() && byte != b'\t';
+            index += 1;
+        }
+        rows
     }
 }

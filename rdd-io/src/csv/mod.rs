@@ -35,7 +35,7 @@ impl<T: DeserializeOwned> Format<T> for Csv {
         let shape = Shape::of::<T>();
         let Some(head) = Head::read(&text, input, self, &shape)? else { return Ok(()) };
         let reader = Reader::new(self, &head, &shape, input);
-        let mut tokenizer = Tokenizer::new(head.delimiter, self.has_quoting);
+        let mut tokenizer = Tokenizer::new(head.delimiter, self);
         text.blocks(|Block { bytes, position, is_last }| {
             let mut used = (head.rows_start.saturating_sub(position) as usize).min(bytes.len());
             while let Some((len, row)) = tokenizer.next(&bytes[used..], is_last) {

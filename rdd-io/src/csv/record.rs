@@ -18,6 +18,8 @@ pub(super) struct Reader<'a> {
     width: Option<usize>,
     /// How many cells a record has if it is all `None`. Without such records, a row of empty cells is just blank.
     all_null_width: Option<usize>,
+    /// For each value that is read, whether `""` is text to it rather than a null. The last stands for any more.
+    may_be_blank: Vec<bool>,
     folder_values: FolderValues,
     is_lossy: bool,
 }
@@ -42,8 +44,15 @@ impl<'a> Reader<'a> {
         };
         let width = head.names.as_ref().map(Vec::len);
         let named = if matches!(layout, Layout::Named(_)) { shape } else { &Shape::Unknown };
+        let values = match (&layout, shape.bare()) {
+            (Layout::Named(_), Shape::Struct(fields)) => {
+                fields.iter().zip(&head.found).filter_map(|(field, column)| column.and(Some(&field.shape))).collect()
+            }
+            _ => cell_shapes(shape),
+        };
         Self {
             dialect,
+            may_be_blank: values.into_iter().map(Shape::may_be_blank).collect(),
             layout,
             width,
             all_null_width: nullable_cells(shape).map(|cells| width.unwrap_or(cells)),
@@ -71,6 +80,16 @@ impl<'a> Reader<'a> {
             return Err((Some(cells.used), wrong_width(count, "the record", cells.used)));
         }
         Ok(Some(record))
+    }
+}
+
+/// The parts of a type that are read from one cell each, in order.
+fn cell_shapes(shape: &Shape) -> Vec<&Shape> {
+    match shape.bare() {
+        Shape::Tuple(elements) => elements.iter().flat_map(cell_shapes).collect(),
+        Shape::Struct(fields) => fields.iter().flat_map(|field| cell_shapes(&field.shape)).collect(),
+        Shape::List(item) | Shape::Map(_, item) => vec![item],
+        cell => vec![cell],
     }
 }
 
@@ -135,9 +154,12 @@ impl Cells<'_> {
         if dialect.is_trimmed && !span.is_quoted {
             text = text.trim();
         }
+        let is_null = !span.is_quoted && (text.is_empty() || dialect.null.as_deref() == Some(text));
+        let is_blank = text.bytes().all(|byte| byte == b' ');
+        let may_be_blank = || self.reader.may_be_blank.iter().take(self.used).next_back() != Some(&false);
         let value = read(Cell {
             text: dialect.unguarded(text),
-            is_null: !span.is_quoted && (text.is_empty() || dialect.null.as_deref() == Some(text)),
+            is_null: is_null || is_blank && !may_be_blank(),
             is_quoted: span.is_quoted,
             has_decimal_comma: dialect.has_decimal_comma,
         })?;

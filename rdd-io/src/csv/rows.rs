@@ -6,17 +6,19 @@
 use std::ops::Range;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
-use memchr::{memchr2, memchr3};
+use memchr::{memchr_iter, memchr2, memchr3};
 
+use super::Csv;
 use crate::text::after_terminator;
 
 const MOST_COLUMNS: usize = 1 << 20;
+const QUOTING_OPTIONS: &str = "See `Csv::delimiter`, `Csv::backslash_escapes` and `Csv::no_quoting`";
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(super) enum Malformed {
-    #[error("a quote in this row is never closed. If quotes are ordinary characters here, use `Csv::no_quoting`")]
+    #[error("a quote in this row is never closed. {QUOTING_OPTIONS}")]
     Unclosed,
-    #[error("there is text outside the cell's quotes. Check `Csv::delimiter`, or use `Csv::no_quoting`")]
+    #[error("there is text outside the cell's quotes. {QUOTING_OPTIONS}")]
     OutsideQuotes(usize),
     #[error("the row has more than {MOST_COLUMNS} cells")]
     TooWide,
@@ -49,9 +51,9 @@ impl Row<'_> {
     }
 }
 
-pub(super) struct Tokenizer {
+pub(super) struct Tokenizer<'d> {
     delimiter: u8,
-    has_quoting: bool,
+    dialect: &'d Csv,
     /// Built when the first quote is met.
     parser: Option<Reader>,
     unescaped: Vec<u8>,
@@ -59,9 +61,9 @@ pub(super) struct Tokenizer {
     cells: Vec<Span>,
 }
 
-impl Tokenizer {
-    pub(super) fn new(delimiter: u8, has_quoting: bool) -> Self {
-        Self { delimiter, has_quoting, parser: None, unescaped: Vec::new(), ends: Vec::new(), cells: Vec::new() }
+impl<'d> Tokenizer<'d> {
+    pub(super) fn new(delimiter: u8, dialect: &'d Csv) -> Self {
+        Self { delimiter, dialect, parser: None, unescaped: Vec::new(), ends: Vec::new(), cells: Vec::new() }
     }
 
     /// The first row of some whole lines, and its length with its terminator. `None` if more lines are needed.
@@ -74,7 +76,8 @@ impl Tokenizer {
         if lines.is_empty() {
             return None;
         }
-        let stop = if self.has_quoting { memchr3(b'\n', b'\r', b'"', lines) } else { memchr2(b'\n', b'\r', lines) };
+        let stop =
+            if self.dialect.has_quoting { memchr3(b'\n', b'\r', b'"', lines) } else { memchr2(b'\n', b'\r', lines) };
         let (line, len) = match stop {
             Some(stop) if lines[stop] == b'"' => return self.next_quoted(lines, is_last),
             Some(stop) => (&lines[..stop], after_terminator(lines, stop)),
@@ -82,20 +85,21 @@ impl Tokenizer {
         };
         self.cells.clear();
         let mut start = 0;
-        for end in memchr::memchr_iter(self.delimiter, line) {
-            if self.cells.len() == MOST_COLUMNS {
-                return Some((len, Err(Malformed::TooWide)));
-            }
+        if line.len() >= MOST_COLUMNS && memchr_iter(self.delimiter, line).count() >= MOST_COLUMNS {
+            return Some((len, Err(Malformed::TooWide)));
+        }
+        for_each_position(self.delimiter, line, |end| {
             self.cells.push(Span { range: start..end, is_quoted: false });
             start = end + 1;
-        }
+        });
         self.cells.push(Span { range: start..line.len(), is_quoted: false });
         Some((len, Ok(Row { bytes: line, cells: &self.cells })))
     }
 
     fn next_quoted(&mut self, lines: &[u8], is_last: bool) -> Option<(usize, Result<Row<'_>, Malformed>)> {
         let parser = self.parser.get_or_insert_with(|| {
-            let mut parser = ReaderBuilder::new().delimiter(self.delimiter).build();
+            let escape = self.dialect.has_backslash_escapes.then_some(b'\\');
+            let mut parser = ReaderBuilder::new().delimiter(self.delimiter).escape(escape).build();
             // An empty line first, or it would drop a byte order mark from the start of a cell.
             parser.read_record(b"\n", &mut [0], &mut [0]);
             parser
@@ -133,19 +137,43 @@ impl Tokenizer {
         for (column, &end) in self.ends[..count].iter().enumerate() {
             let cell = &self.unescaped[start..end];
             let is_quoted = source.get(offset) == Some(&b'"');
-            offset += cell.len() + if is_quoted { 2 + cell.iter().filter(|&&byte| byte == b'"').count() } else { 0 };
-            let is_sound = match is_quoted {
-                true => source.get(offset - 1) == Some(&b'"'),
-                false => !cell.trim_ascii_start().starts_with(b"\""),
+            let source_end = if is_quoted {
+                self.end_of_quotes(source, offset)
+            } else {
+                (!cell.trim_ascii_start().starts_with(b"\"")).then_some(offset + cell.len())
             };
-            let ends_here =
-                if column + 1 == count { offset == source.len() } else { source.get(offset) == Some(&self.delimiter) };
-            if !is_sound || !ends_here {
-                return Err(Malformed::OutsideQuotes(column));
-            }
+            let is_between_cells = |&end: &usize| source.get(end).is_none_or(|&byte| byte == self.delimiter);
+            offset = source_end.filter(is_between_cells).ok_or(Malformed::OutsideQuotes(column))?;
             self.cells.push(Span { range: start..end, is_quoted });
             (start, offset) = (end, offset + 1);
         }
         Ok(Row { bytes: &self.unescaped[..start], cells: &self.cells })
     }
+
+    /// Just past the quote that closes the one at `open`.
+    fn end_of_quotes(&self, source: &[u8], mut open: usize) -> Option<usize> {
+        loop {
+            open = self.dialect.next_quote(source, open + 1)? + 1;
+            if source.get(open) != Some(&b'"') {
+                return Some(open);
+            }
+        }
+    }
+}
+
+/// Looks at eight bytes at a time. Cells are so short that a call of `memchr` for each would take longer.
+#[inline]
+fn for_each_position(needle: u8, bytes: &[u8], mut found: impl FnMut(usize)) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([needle; 8]);
+        // The top bit of each byte that is zero.
+        let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        while matches != 0 {
+            found(index * 8 + matches.trailing_zeros() as usize / 8);
+            matches &= matches - 1;
+        }
+    }
+    (bytes.len() - rest.len()..bytes.len()).filter(|&index| bytes[index] == needle).for_each(found);
 }

@@ -190,13 +190,15 @@ impl<'a> RowWriter<'a> {
             || self.keyed_column.is_some();
         if has_special && !self.dialect.has_quoting {
             return Err(Mismatch::Value(format!("{} cannot be written with `Csv::no_quoting`", excerpt(text))));
-        } else if (has_special || is_mistakable) && self.dialect.has_quoting {
+        } else if !(has_special || is_mistakable) || !self.dialect.has_quoting {
+            self.put(text);
+        } else if self.dialect.has_backslash_escapes {
+            self.put(&format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")));
+        } else {
             let start = self.buffer.len() + 1;
             self.buffer.resize(start + 2 * bytes.len() + 1, b'"');
             let (_, _, written) = csv_core::quote(bytes, &mut self.buffer[start..], b'"', b'\\', true);
             self.buffer.truncate(start + written + 1);
-        } else {
-            self.put(text);
         }
         Ok(())
     }

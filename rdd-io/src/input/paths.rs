@@ -145,25 +145,23 @@ impl Lister<'_> {
     }
 
     /// The files among these entries, and those in the folders among them.
-    fn files(&self, mut entries: Vec<Entry>) -> io::Result<Vec<FileStatus>> {
+    fn files(&self, entries: Vec<Entry>) -> io::Result<Vec<FileStatus>> {
         let mut files = Vec::new();
-        for depth in 0.. {
-            if entries.is_empty() {
-                break;
-            }
-            for entry in std::mem::take(&mut entries) {
-                match entry {
-                    Entry::File(file) => files.push(file),
-                    Entry::Folder(folder) if depth > DEEPEST_FOLDER => {
-                        return Err(invalid("its folders are linked in a loop")).at(folder);
-                    }
-                    Entry::Folder(folder) if depth == 0 || self.recursive || hive::is_partition(file_name(&folder)) => {
-                        entries.extend(self.store.list(&folder, &|name| !is_hidden(name))?);
-                    }
-                    Entry::Folder(folder) => {
-                        let advice = "it is a folder inside a folder. Use `ReadOptions::recursive`, or a glob";
-                        return Err(invalid(advice)).at(folder);
-                    }
+        // Depth first, so that a loop of links is found before it multiplies.
+        let mut waiting = Vec::from_iter(entries.into_iter().map(|entry| (entry, 0)));
+        while let Some((entry, depth)) = waiting.pop() {
+            match entry {
+                Entry::File(file) => files.push(file),
+                Entry::Folder(folder) if depth > DEEPEST_FOLDER => {
+                    return Err(invalid("its folders are linked in a loop")).at(folder);
+                }
+                Entry::Folder(folder) if depth == 0 || self.recursive || hive::is_partition(file_name(&folder)) => {
+                    let children = self.store.list(&folder, &|name| !is_hidden(name))?;
+                    waiting.extend(children.into_iter().map(|child| (child, depth + 1)));
+                }
+                Entry::Folder(folder) => {
+                    let advice = "it is a folder inside a folder. Use `ReadOptions::recursive`, or a glob";
+                    return Err(invalid(advice)).at(folder);
                 }
             }
         }

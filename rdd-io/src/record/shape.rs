@@ -54,9 +54,11 @@ pub(crate) enum TextKind {
     LocalDateTime,
 }
 
+const ANY_TEXT: &str = "a";
+
 /// A type that accepts one kind of date and not the others is of that kind. The rest are for common picky types.
 const TEXT_SAMPLES: [(TextKind, &str); 10] = [
-    (TextKind::Other, "a"),
+    (TextKind::Other, ANY_TEXT),
     (TextKind::Date, "2000-01-02"),
     (TextKind::Instant, "2000-01-02T03:04:05Z"),
     (TextKind::LocalDateTime, "2000-01-02T03:04:05"),
@@ -78,6 +80,16 @@ impl Shape {
         match self {
             Self::Named(_, inner) => inner.bare(),
             shape => shape,
+        }
+    }
+
+    /// Whether a blank string could be one of its values, as for a string but not for a number or a date.
+    pub(crate) fn may_be_blank(&self) -> bool {
+        match self.bare() {
+            Self::Option(inner) => inner.may_be_blank(),
+            Self::Text(_, sample) => [ANY_TEXT, ""].contains(sample),
+            Self::Bool | Self::Number(_) | Self::Enum(_) => false,
+            _ => true,
         }
     }
 

@@ -41,7 +41,7 @@ impl Staging {
         }
         let mut staging = Self { ticket: Ticket::new(utf8(&output)?, mode), lock: None };
         let root = root(&staging.ticket);
-        fs::create_dir(&root).at(folder)?;
+        create_as_private_as(&root, &output).at(folder)?;
         let lock = File::create(root.join(LOCK)).at(folder)?;
         // Where locks are not supported nobody else can take this one either, and the folder is never swept.
         let _ = lock.lock();
@@ -54,7 +54,7 @@ impl Staging {
         let root = root(&self.ticket);
         let assembled = root.join(OUTPUT);
         let mut folders = BTreeSet::from([assembled.clone()]);
-        fs::create_dir(&assembled)?;
+        create_as_private_as(&assembled, self.ticket.folder.as_ref())?;
         for file in files {
             let (attempt, target) = (root.join(ATTEMPTS).join(&file.handle), assembled.join(&file.name));
             if self.ticket.mode != SaveMode::Temporary {
@@ -120,6 +120,17 @@ impl Drop for Staging {
 
 fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
+}
+
+/// Makes a folder with the permissions of the one that it will replace, so that an overwrite shows nobody more.
+fn create_as_private_as(folder: &Path, replaced: &Path) -> io::Result<()> {
+    fs::create_dir(folder)?;
+    match fs::metadata(replaced) {
+        Ok(old) if old.is_dir() && old.permissions() != fs::metadata(folder)?.permissions() => {
+            fs::set_permissions(folder, old.permissions())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn prefix(output: &Path) -> String {

@@ -8,7 +8,7 @@
 //! | 1 | writes `_PENDING`, and runs tasks that start uploads but do not complete them | the old files | as before |
 //! | 2 | removes `_SUCCESS`, and completes one upload for each file | the old files | absent |
 //! | 3 | marks `_PENDING` as committed | the new files | absent |
-//! | 4 | removes the old files, aborts spare uploads, writes `_SUCCESS` and removes `_PENDING` | the new files | present |
+//! | 4 | removes old files and spare uploads, writes `_SUCCESS`, removes `_PENDING` | the new files | present |
 //!
 //! A save that stops before step 3 is rolled back, and one that stops after it is carried through, by its own driver
 //! or else by the next save to that folder.
