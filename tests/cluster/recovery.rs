@@ -30,6 +30,15 @@ fn fatal_once<T: 'static>(rdd: &Rdd<T>, board: &firesteel::Shared<Board>) -> Rdd
 }
 
 #[test]
+fn a_repartition_after_a_shuffle_keeps_its_records_when_an_output_is_lost_midway() {
+    let ((sc, events), (board, _folder)) = (watched(local_cluster(2).memory(64 << 10)), Board::new());
+    let shuffled = numbers(&sc, 20_000, 8).map(|n| (n, ())).reduce_by_key_with(8, |(), ()| ()).map(|(n, ())| n);
+    let records = fatal_once(&shuffled.repartition(8), &board).collect().unwrap();
+    assert!(sorted(records).into_iter().eq(0..20_000));
+    assert_eq!(events.lost().len(), 1);
+}
+
+#[test]
 fn readers_of_a_random_output_are_redone_when_it_is_lost_midway() {
     let ((sc, events), (board, _folder)) = (watched(local_cluster(2)), Board::new());
     let groups = numbers(&sc, 2_000, 8).map(|n| (rand::random::<u32>(), n)).group_by_key_with(8);
