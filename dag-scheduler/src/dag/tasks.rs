@@ -201,9 +201,11 @@ impl DagScheduler {
     }
 
     fn accumulate(&self, job: JobId, updates: Vec<AccumulatorUpdate>) {
+        // A killed task may report after its job has stopped waiting for it.
+        let Some(active) = self.jobs.get(&job) else { return discard(updates) };
         // An update that was counted already is dropped, and its destructor is the user's.
         if !updates.is_empty()
-            && let Err(panic) = guarded(|| self.jobs[&job].job.accumulate(updates))
+            && let Err(panic) = guarded(|| active.job.accumulate(updates))
         {
             tracing::warn!("dropping an accumulator update panicked: {panic}");
         }
