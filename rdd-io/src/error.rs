@@ -57,6 +57,9 @@ pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub(crate) enum Mismatch {
     #[error("{0}")]
     Value(String),
+    /// A row has too few cells or too many.
+    #[error("{0}")]
+    Width(String),
     #[error("there is no column `{0}`")]
     MissingField(&'static str),
     #[error("`{0}` appears twice")]

@@ -20,10 +20,21 @@ pub(crate) fn is_partition(folder_name: &str) -> bool {
 
 /// Appends `name=value/`.
 pub(crate) fn push_folder(path: &mut String, name: &str, value: &str) {
-    path.extend(utf8_percent_encode(name, ESCAPED));
+    push_escaped(path, name);
     path.push('=');
-    path.extend(utf8_percent_encode(if value.is_empty() { NULL } else { value }, ESCAPED));
+    push_escaped(path, if value.is_empty() { NULL } else { value });
     path.push('/');
+}
+
+/// Only ASCII is escaped, because Spark reads each `%XX` as a whole character.
+fn push_escaped(path: &mut String, text: &str) {
+    for letter in text.chars() {
+        if letter.is_ascii() {
+            path.extend(utf8_percent_encode(letter.encode_utf8(&mut [0]), ESCAPED));
+        } else {
+            path.push(letter);
+        }
+    }
 }
 
 /// The names and values of the folders that a file is in, from the nearest outwards.

@@ -111,14 +111,14 @@ impl<T> Saves<T> for Rdd<T> {
 
 impl<T> Saves<T> for InFolders<T> {
     fn saving(&self) -> Saving<'_, T> {
-        Saving::InFolders(&self.0)
+        Saving::InFolders(&self.records, &self.names)
     }
 }
 
 /// Partitioned output, as a method of [`Rdd`].
 pub trait IntoFolders<T> {
     /// Gives each record a Hive-style folder, such as `year=2024/month=2`, for any of the [`Saves`] to put it in.
-    /// Values are escaped, and the records keep all of their fields.
+    /// Values are escaped, and the records keep all of their fields. For Parquet, no name may be that of a field.
     ///
     /// ```
     /// # use firesteel::prelude::*;

@@ -113,6 +113,20 @@ fn a_failed_attempt_leaves_no_second_copy_and_a_failed_save_leaves_the_old_outpu
     });
 }
 
+#[test]
+#[ignore = "needs MinIO"]
+fn an_object_that_appears_during_a_save_is_kept_and_fails_the_save() {
+    with_minio(|| {
+        let intruding = context().range_with(0..1u32, 1).map(|number| {
+            curl(std::env::var("AWS_ENDPOINT_URL").unwrap().trim_start_matches("http://"), "PUT", "test/out/theirs");
+            number
+        });
+        assert_fails(intruding.save_as_text_file(OUT), &["already exists"]);
+        assert_eq!(objects(), ["out/theirs"]);
+        assert_eq!(query("uploads=", "Key"), [""; 0]);
+    });
+}
+
 #[cfg(all(feature = "cluster", target_os = "linux"))]
 #[test]
 #[ignore = "needs MinIO"]
@@ -137,7 +151,9 @@ fn a_driver_killed_during_an_overwrite_leaves_the_old_data_and_the_next_save_cle
             overwrite(context_on("local[1]").range_with(10..20u32, 10).filter(|&number| number < 15 || die()))
         }
         Some("first") => {
-            assert_fails(context().text_file(OUT).map(drop), &["has not finished"]);
+            for path in [OUT, "s3://test/o*", "s3://test/out/part-*"] {
+                assert_fails(context().text_file(path).map(drop), &["has not finished"]);
+            }
             overwrite(context().range_with(0..4, 2));
         }
         Some(_) => {

@@ -141,6 +141,57 @@ fn skipping_counts_bad_rows_but_never_hides_a_fault_of_the_whole_file() {
     assert_eq!(skipped.value(), 3);
     assert_fails(read("city,note\nOslo,\n"), &["no column `unit_price`"]);
     assert_fails(read(&format!("{CLEAN}\"open,1,\nRome,2,\n")), &["never closed"]);
+    assert_fails(read(&format!("{CLEAN}\"Bern,1,\nRome,2,\n\"Pisa\",3,\n")), &["line 4", "stray quote"]);
+    assert_fails(read(&format!("{CLEAN}\"Bern,1,\nRome,2,\nPisa,3,5\"\n")), &["line 4", "stray quote"]);
+    assert_eq!(read(&format!("{CLEAN}Bern,cheap,\"two\nlines\"\n")), Ok(sales()));
+
+    let wide = format!("\"a\"{}\nb\n", ",".repeat(1 << 21));
+    let options = ReadOptions::from(1).skip_bad_records(&skipped);
+    assert_fails(read_with::<Vec<String>>(wide, Csv::new().delimiter(','), options), &["more than 1048576 cells"]);
+}
+
+#[test]
+fn a_backslash_that_escapes_nothing_is_kept() {
+    let rows = read_with::<Vec<String>>(r#""C:\temp, x",a\\b,"\\\"""""#, Csv::new().backslash_escapes(), 1);
+    assert_eq!(rows.unwrap(), [[r"C:\temp, x", r"a\\b", r#"\"""#]]);
+}
+
+#[test]
+fn without_quoting_text_that_would_not_read_back_is_refused() {
+    let (bare, text) = (|| Csv::new().no_quoting().null("NA"), str::to_owned);
+    assert_fails(written(&[text("")], bare()), &["Csv::no_quoting"]);
+    assert_fails(written(&[(text(""), text(" "))], bare()), &["Csv::no_quoting"]);
+    assert_fails(written(&[(1, Some(text("")))], bare()), &["Csv::no_quoting"]);
+    assert_fails(written(&[(1, Some(text("NA")))], bare()), &["Csv::no_quoting"]);
+    assert_round_trip(&[(Some(1), text("")), (None, text("NA"))], bare());
+}
+
+#[test]
+fn text_that_looks_like_a_number_stays_text() {
+    let values = serde_json::json!(["123", 123, "true", true, "-1.5", -1.5]);
+    assert_round_trip(&Vec::from_iter(values.as_array().unwrap().iter().cloned().enumerate()), Csv::new());
+}
+
+#[test]
+fn only_an_option_may_be_skipped() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Terse {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<u8>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        paid: bool,
+    }
+    let rows = |paid| [Terse { note: Some(1), paid: true }, Terse { note: None, paid }];
+    assert_eq!(written(&rows(true), Csv::new()).unwrap(), "note,paid\n1,true\n,true\n");
+    assert_fails(written(&rows(false), Csv::new()), &["column 2 is skipped"]);
+}
+
+#[test]
+fn a_maps_columns_are_sorted_unless_they_are_listed() {
+    let map = |keys: &str| [std::collections::HashMap::<_, _>::from_iter(keys.chars().map(String::from).zip(1..))];
+    assert_eq!(written(&map("abcdefgh"), Csv::new()).unwrap(), "a,b,c,d,e,f,g,h\n1,2,3,4,5,6,7,8\n");
+    assert_eq!(written(&map("ab"), Csv::new().columns(["b", "a"])).unwrap(), "b,a\n2,1\n");
+    assert_fails(written(&map("ab"), Csv::new().columns(["x", "y"])), &["must list its keys"]);
 }
 
 #[test]

@@ -160,3 +160,24 @@ fn a_file_splits_by_row_group_and_columns_that_the_type_does_not_name_are_not_re
         );
     }
 }
+
+#[test]
+fn a_folder_cannot_have_the_name_of_a_column() {
+    let folder = Folder::new();
+    let by_day = context().parallelize(orders()).in_folders(["day"], |order| [order.day]);
+    assert_fails(by_day.save_as_parquet(folder.path("out")), &["`day` names both a folder and a column"]);
+}
+
+#[test]
+fn a_nested_name_that_only_nearly_matches_is_an_error() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Outer {
+        address: Option<Inner>,
+    }
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Inner {
+        #[serde(rename = "ZIP")]
+        zip: Option<i32>,
+    }
+    assert_fails(context().parquet_file::<Outer>(stored("spark/snappy")).unwrap().count(), &["`ZIP` is \"zip\""]);
+}

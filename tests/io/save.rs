@@ -137,7 +137,7 @@ fn folder_values_are_escaped_and_stay_inside_the_output() {
     by_page.save_as_csv(folder.path("out")).unwrap();
 
     let expected =
-        ["_SUCCESS", "page=%2A%C3%A9", "page=..%2F..%2Fup", "page=__HIVE_DEFAULT_PARTITION__", "page=a%3Db%20c%25"];
+        ["_SUCCESS", "page=%2Aé", "page=..%2F..%2Fup", "page=__HIVE_DEFAULT_PARTITION__", "page=a%3Db%20c%25"];
     assert_eq!((folder.names("out"), folder.names("")), (expected.map(String::from).to_vec(), vec!["out".to_owned()]));
     assert_eq!(folder.read("out/page=a%3Db%20c%25/n=1/part-00000.csv"), "page,number\na=b c%,1\n");
     assert_eq!(sorted(context().csv_file::<Visit>(folder.path("out")).unwrap().collect().unwrap()), sorted(visits));

@@ -123,6 +123,10 @@ fn utf16_is_known_by_its_mark_and_other_encodings_by_name() {
     let lone_surrogate = folder.write("broken", [utf16("a"), vec![0x00, 0xd8, b'b', 0]].concat());
     assert_fails(context().text_file(lone_surrogate).unwrap().collect(), &["broken", "not UTF-16LE"]);
 
+    for bytes in [b"\xff\xfe\0\0a\0\0\0", b"\0\0\xfe\xff\0\0\0a"] {
+        assert_fails(context().text_file(folder.write("wide", bytes)).unwrap().collect(), &["wide", "UTF-32"]);
+    }
+
     let latin = folder.write("latin", b"caf\xe9\n");
     let read = |label| context().text_file_with(&latin, ReadOptions::new().encoding(label))?.collect();
     assert_eq!(read("windows-1252").unwrap(), ["café"]);

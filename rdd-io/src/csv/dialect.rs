@@ -76,6 +76,7 @@ impl Csv {
     }
 
     /// The header's names for the record's values, in order. Reading picks those columns and ignores the rest.
+    /// To save maps, list their keys.
     pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
@@ -95,7 +96,7 @@ impl Csv {
         Self { has_quoting: false, ..self }
     }
 
-    /// Inside quotes, `\"` is a quote and `\\` a backslash, as Spark writes them by default.
+    /// Inside quotes, `\"` is a quote and `\\` a backslash, as Spark writes them. Other backslashes stay.
     pub fn backslash_escapes(self) -> Self {
         Self { has_backslash_escapes: true, ..self }
     }

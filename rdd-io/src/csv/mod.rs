@@ -10,6 +10,8 @@ mod record;
 mod rows;
 mod write;
 
+use std::fmt::Display;
+
 pub(crate) use boundaries::split_between_rows;
 pub use dialect::Csv;
 use head::Head;
@@ -40,14 +42,25 @@ impl<T: DeserializeOwned> Format<T> for Csv {
             let mut used = (head.rows_start.saturating_sub(position) as usize).min(bytes.len());
             while let Some((len, row)) = tokenizer.next(&bytes[used..], is_last) {
                 let position = position + used as u64;
-                text.check_size(bytes[used..used + len].trim_ascii_end().len(), position)?;
+                let source = bytes[used..used + len].trim_ascii_end();
+                text.check_size(source.len(), position)?;
+                // Skipping such a row could drop any number of good ones, and count them as one.
+                let spans_lines = || memchr::memchr2(b'\n', b'\r', source).is_some();
+                let joined = |column, reason: &dyn Display| {
+                    let reason = format!("{reason}. The row spans lines, so a stray quote may have joined several");
+                    Halt::from(text.error_in_line(position, head.label(column), reason))
+                };
                 used += len;
                 match row.map(|row| reader.record(&row)) {
                     Ok(Ok(Some(record))) => records.push(record)?,
                     Ok(Ok(None)) => {}
                     // No row would fare better, so these are never skipped.
                     Ok(Err((_, Mismatch::MissingField(name)))) => return Err(head.lacks(name, &text).into()),
-                    Err(Malformed::Unclosed) => return Err(text.error_at(position, Malformed::Unclosed).into()),
+                    Err(reason @ (Malformed::Unclosed | Malformed::TooWide)) => {
+                        return Err(text.error_at(position, reason).into());
+                    }
+                    Ok(Err((column, Mismatch::Width(reason)))) if spans_lines() => return Err(joined(column, &reason)),
+                    Err(reason) if spans_lines() => return Err(joined(reason.column(), &reason)),
                     Ok(Err((column, reason))) => {
                         records.reject(|| text.error_in_line(position, head.label(column), reason))?
                     }

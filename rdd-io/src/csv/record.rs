@@ -107,7 +107,7 @@ fn nullable_cells(shape: &Shape) -> Option<usize> {
 #[cold]
 fn wrong_width(count: usize, what: &str, width: usize) -> Mismatch {
     let advice = "If the layout was misjudged, see `Csv::delimiter` and `Csv::skip_lines`";
-    Mismatch::Value(format!("the row has {count} cells, but {what} has {width}. {advice}"))
+    Mismatch::Width(format!("the row has {count} cells, but {what} has {width}. {advice}"))
 }
 
 /// A row that is being read.
@@ -135,7 +135,7 @@ impl Cells<'_> {
     fn with_next<R>(&mut self, read: impl FnOnce(Cell) -> Result<R, Mismatch>) -> Result<R, Mismatch> {
         let Some(column) = self.next_column() else {
             self.column = Some(self.used);
-            return Err(Mismatch::Value("the row ends before this column. Check `Csv::delimiter`".to_owned()));
+            return Err(Mismatch::Width("the row ends before this column. Check `Csv::delimiter`".to_owned()));
         };
         (self.column, self.used) = (Some(column), self.used + 1);
         let (dialect, span) = (self.reader.dialect, &self.row.cells[column]);

@@ -57,13 +57,23 @@ pub(super) struct Tokenizer<'d> {
     /// Built when the first quote is met.
     parser: Option<Reader>,
     unescaped: Vec<u8>,
+    /// The cells once more if there are backslash escapes, since `csv_core` drops backslashes that escape nothing.
+    with_backslashes: Vec<u8>,
     ends: Vec<usize>,
     cells: Vec<Span>,
 }
 
 impl<'d> Tokenizer<'d> {
     pub(super) fn new(delimiter: u8, dialect: &'d Csv) -> Self {
-        Self { delimiter, dialect, parser: None, unescaped: Vec::new(), ends: Vec::new(), cells: Vec::new() }
+        Self {
+            delimiter,
+            dialect,
+            parser: None,
+            unescaped: Vec::new(),
+            with_backslashes: Vec::new(),
+            ends: Vec::new(),
+            cells: Vec::new(),
+        }
     }
 
     /// The first row of some whole lines, and its length with its terminator. `None` if more lines are needed.
@@ -133,6 +143,7 @@ impl<'d> Tokenizer<'d> {
 
     fn compare(&mut self, source: &[u8], count: usize) -> Result<Row<'_>, Malformed> {
         self.cells.clear();
+        self.with_backslashes.clear();
         let (mut start, mut offset) = (0, 0);
         for (column, &end) in self.ends[..count].iter().enumerate() {
             let cell = &self.unescaped[start..end];
@@ -143,11 +154,22 @@ impl<'d> Tokenizer<'d> {
                 (!cell.trim_ascii_start().starts_with(b"\"")).then_some(offset + cell.len())
             };
             let is_between_cells = |&end: &usize| source.get(end).is_none_or(|&byte| byte == self.delimiter);
-            offset = source_end.filter(is_between_cells).ok_or(Malformed::OutsideQuotes(column))?;
-            self.cells.push(Span { range: start..end, is_quoted });
-            (start, offset) = (end, offset + 1);
+            let source_end = source_end.filter(is_between_cells).ok_or(Malformed::OutsideQuotes(column))?;
+            let mut range = start..end;
+            if self.dialect.has_backslash_escapes {
+                range.start = self.with_backslashes.len();
+                if is_quoted {
+                    unescape(&source[offset + 1..source_end - 1], &mut self.with_backslashes);
+                } else {
+                    self.with_backslashes.extend_from_slice(cell);
+                }
+                range.end = self.with_backslashes.len();
+            }
+            self.cells.push(Span { range, is_quoted });
+            (start, offset) = (end, source_end + 1);
         }
-        Ok(Row { bytes: &self.unescaped[..start], cells: &self.cells })
+        let bytes = if self.dialect.has_backslash_escapes { &self.with_backslashes } else { &self.unescaped[..start] };
+        Ok(Row { bytes, cells: &self.cells })
     }
 
     /// Just past the quote that closes the one at `open`.
@@ -158,6 +180,14 @@ impl<'d> Tokenizer<'d> {
                 return Some(open);
             }
         }
+    }
+}
+
+/// Appends what was between quotes, reading `\\`, `\"` and `""` as their second character.
+fn unescape(mut quoted: &[u8], text: &mut Vec<u8>) {
+    while let [b'\\', byte @ (b'\\' | b'"'), rest @ ..] | [b'"', byte @ b'"', rest @ ..] | [byte, rest @ ..] = quoted {
+        text.push(*byte);
+        quoted = rest;
     }
 }
 

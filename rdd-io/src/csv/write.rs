@@ -1,7 +1,8 @@
 //! From the user's type to a row. `None` is an empty cell and an empty string is `""`, so both read back.
 
-use std::io;
+use std::{cell::Cell, io};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
@@ -21,7 +22,12 @@ pub(crate) struct Columns {
     count: usize,
     /// Which bytes make text need quotes.
     is_special: [bool; 256],
+    /// What has been seen of each column. One with both marks has empty cells that would not read back.
+    marks: Vec<Cell<u8>>,
 }
+
+const SKIPPED: u8 = 1;
+const NOT_OPTIONAL: u8 = 2;
 
 impl<T: Serialize> RowFormat<T> for Csv {
     type State = Option<Columns>;
@@ -56,7 +62,15 @@ impl Csv {
         }
         let mut names = Names::default();
         walk(first, &mut names)?;
-        let mut columns = Columns { keys: Vec::new(), count: names.count, is_special };
+        let is_map = names.outermost == Some(Container::Map);
+        if is_map {
+            // A hash map's own order would differ from file to file.
+            names.names.sort();
+            if self.columns.as_ref().is_some_and(|columns| !columns.iter().sorted().eq(&names.names)) {
+                return Err(Mismatch::Value("for a map, `Csv::columns` must list its keys".to_owned()));
+            }
+        }
+        let mut columns = Columns { keys: Vec::new(), count: names.count, is_special, marks: Vec::new() };
         if self.is_for_spreadsheets {
             buffer.extend("\u{feff}".bytes());
         }
@@ -69,9 +83,10 @@ impl Csv {
             let mut row = RowWriter::new(self, &columns, buffer);
             walk(header, &mut row).and_then(|()| row.finish())?;
         }
-        if names.outermost == Some(Container::Map) {
-            columns.keys = names.names;
+        if is_map {
+            columns.keys.clone_from(header);
         }
+        columns.marks.resize(names.count, Cell::new(0));
         Ok(columns)
     }
 
@@ -130,12 +145,28 @@ struct RowWriter<'a> {
     /// In a map: the column of the value that comes next, and the cells so far, which may be in any order.
     keyed_column: Option<usize>,
     keyed_cells: Vec<Vec<u8>>,
+    /// Whether the value that comes next is inside a `Some`.
+    is_some: bool,
+    /// Where the row starts in the buffer.
+    start: usize,
+    has_unquoted_blank: bool,
 }
 
 impl<'a> RowWriter<'a> {
     #[inline]
     fn new(dialect: &'a Csv, columns: &'a Columns, buffer: &'a mut Vec<u8>) -> Self {
-        Self { dialect, columns, buffer, outermost: None, count: 0, keyed_column: None, keyed_cells: Vec::new() }
+        Self {
+            dialect,
+            columns,
+            start: buffer.len(),
+            buffer,
+            outermost: None,
+            count: 0,
+            keyed_column: None,
+            keyed_cells: Vec::new(),
+            is_some: false,
+            has_unquoted_blank: false,
+        }
     }
 
     /// Writes a cell and the delimiter after it.
@@ -153,9 +184,19 @@ impl<'a> RowWriter<'a> {
             Scalar::Text(text) => self.text(text)?,
             Scalar::Bytes(bytes) => self.text(str::from_utf8(bytes).map_err(serde::ser::Error::custom)?)?,
         }
+        if !std::mem::take(&mut self.is_some) && !matches!(value, Scalar::Null) {
+            self.mark(NOT_OPTIONAL)?;
+        }
         self.buffer.push(self.dialect.written_delimiter());
         self.count += 1;
         Ok(())
+    }
+
+    #[inline]
+    fn mark(&self, mark: u8) -> Result<(), Mismatch> {
+        let Some(marks) = self.columns.marks.get(self.count) else { return Ok(()) };
+        marks.set(marks.get() | mark);
+        if marks.get() == SKIPPED | NOT_OPTIONAL { Err(skipped_but_not_optional(self.count)) } else { Ok(()) }
     }
 
     #[inline]
@@ -166,7 +207,7 @@ impl<'a> RowWriter<'a> {
     #[inline]
     fn float(&mut self, digits: &str) -> Result<(), Mismatch> {
         if self.dialect.has_decimal_comma {
-            return self.quoted_if_needed(&digits.replace('.', ","));
+            return self.quoted_if_needed(&digits.replace('.', ","), false);
         }
         self.put(digits);
         Ok(())
@@ -175,22 +216,34 @@ impl<'a> RowWriter<'a> {
     #[inline]
     fn text(&mut self, text: &str) -> Result<(), Mismatch> {
         if self.dialect.is_for_spreadsheets && needs_guard(text) {
-            return self.quoted_if_needed(&format!("'{text}"));
+            return self.quoted_if_needed(&format!("'{text}"), false);
         }
-        self.quoted_if_needed(text)
+        self.quoted_if_needed(text, looks_like_a_value(text))
     }
 
-    fn quoted_if_needed(&mut self, text: &str) -> Result<(), Mismatch> {
+    /// With no quotes to be had, refuses text that would read back as several cells, as `None` or without its start.
+    fn unquoted(&mut self, text: &str, has_special: bool) -> Result<(), Mismatch> {
+        let is_null = text.is_empty() || self.dialect.null.as_deref() == Some(text);
+        if has_special || self.is_some && is_null || self.count == 0 && text.starts_with('\u{feff}') {
+            return Err(needs_quotes(&excerpt(text)));
+        }
+        self.has_unquoted_blank |= text.trim_ascii().is_empty();
+        self.put(text);
+        Ok(())
+    }
+
+    fn quoted_if_needed(&mut self, text: &str, looks_like_a_value: bool) -> Result<(), Mismatch> {
         let bytes = text.as_bytes();
         let has_special = bytes.iter().fold(false, |found, &byte| found | self.columns.is_special[usize::from(byte)]);
         // Unquoted, these could read back as a null, a blank row, a byte order mark or a number.
         let is_mistakable = bytes.trim_ascii().len() < bytes.len().max(1)
             || text.starts_with('\u{feff}')
             || self.dialect.null.as_deref() == Some(text)
-            || self.keyed_column.is_some();
-        if has_special && !self.dialect.has_quoting {
-            return Err(Mismatch::Value(format!("{} cannot be written with `Csv::no_quoting`", excerpt(text))));
-        } else if !(has_special || is_mistakable) || !self.dialect.has_quoting {
+            || self.keyed_column.is_some()
+            || looks_like_a_value;
+        if !self.dialect.has_quoting {
+            self.unquoted(text, has_special)?;
+        } else if !(has_special || is_mistakable) {
             self.put(text);
         } else if self.dialect.has_backslash_escapes {
             self.put(&format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")));
@@ -234,6 +287,10 @@ impl<'a> RowWriter<'a> {
             return Err(self.uneven());
         }
         self.keyed_cells.iter().for_each(|cell| self.buffer.extend_from_slice(cell));
+        let is_blank = |&byte: &u8| byte.is_ascii_whitespace() || byte == self.dialect.written_delimiter();
+        if self.has_unquoted_blank && self.buffer[self.start..].iter().all(is_blank) {
+            return Err(needs_quotes("a row of blank text"));
+        }
         self.buffer.pop();
         if self.dialect.is_for_spreadsheets {
             self.buffer.push(b'\r');
@@ -243,7 +300,38 @@ impl<'a> RowWriter<'a> {
     }
 }
 
+/// Whether a type that takes any value, such as an untagged enum, could read this text as a bool or a number.
+#[inline]
+fn looks_like_a_value(text: &str) -> bool {
+    match text.as_bytes() {
+        b"true" | b"false" => true,
+        [b'0'..=b'9' | b'-', ..] => text.parse::<f64>().is_ok(),
+        _ => false,
+    }
+}
+
+#[cold]
+fn needs_quotes(what: &str) -> Mismatch {
+    Mismatch::Value(format!("{what} cannot be written with `Csv::no_quoting`"))
+}
+
+#[cold]
+fn skipped_but_not_optional(column: usize) -> Mismatch {
+    let advice = "Remove its `skip_serializing_if`";
+    Mismatch::Value(format!("the field in column {} is skipped, but is not an `Option`. {advice}", column + 1))
+}
+
 impl Observer for RowWriter<'_> {
+    #[inline]
+    fn some(&mut self) {
+        self.is_some = true;
+    }
+
+    fn skip(&mut self) -> Result<(), Mismatch> {
+        self.mark(SKIPPED)?;
+        self.scalar(Scalar::Null)
+    }
+
     #[inline(always)]
     fn scalar(&mut self, value: Scalar) -> Result<(), Mismatch> {
         if self.outermost == Some(Container::Map) { self.map_entry(value) } else { self.cell(value) }
@@ -251,6 +339,7 @@ impl Observer for RowWriter<'_> {
 
     #[inline]
     fn open(&mut self, container: Container) -> Result<(), Mismatch> {
+        self.is_some = false;
         check_nesting(self.outermost, container)?;
         self.outermost.get_or_insert(container);
         Ok(())

@@ -17,6 +17,7 @@ use crate::{
 const MOST_ALTERNATIVES: usize = 100_000;
 /// Deeper than this, folders must be linked in a loop.
 const DEEPEST_FOLDER: usize = 64;
+const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
 /// The files to read: a file, folder, URL or glob, several of them separated by commas, or a list.
 ///
@@ -74,9 +75,9 @@ impl Paths {
 fn list_item(item: &str, recursive: bool) -> io::Result<Vec<FileStatus>> {
     let path = store::absolute(item)?;
     let lister = Lister { store: &*store::of(&path)?, recursive };
-    let is_glob = item.contains(['*', '?', '[', '{']) && !lister.store.exists(&path);
+    let is_glob = item.contains(GLOB_CHARACTERS) && !lister.store.exists(&path);
     if is_glob {
-        return lister.store.committed(&|| lister.glob(item));
+        return lister.finished_files(item, &|| lister.glob(item));
     }
     match lister.store.entry(&path)? {
         None => Err(not_found(item, "there is no such file or folder")),
@@ -84,18 +85,16 @@ fn list_item(item: &str, recursive: bool) -> io::Result<Vec<FileStatus>> {
             Err(not_found(item, "no file was found, because names that start with `_` or `.` are skipped"))
         }
         Some(Entry::File(file)) => Ok(vec![file]),
-        Some(Entry::Folder(folder)) => {
-            let files = lister.store.committed(&|| lister.files(vec![Entry::Folder(folder.clone())]))?;
-            if files.is_empty() && lister.store.is_unfinished(&folder)? {
-                return Err(not_found(item, "the save that began to write it has not finished"));
-            }
-            Ok(files)
-        }
+        Some(Entry::Folder(folder)) => lister.finished_files(item, &|| Ok(vec![Entry::Folder(folder.clone())])),
     }
 }
 
 fn not_found(item: &str, reason: &str) -> io::Error {
     io::Error::new(io::ErrorKind::NotFound, format!("{item}: {reason}"))
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(folder, _)| folder)
 }
 
 fn is_hidden(name: &str) -> bool {
@@ -108,18 +107,42 @@ struct Lister<'a> {
 }
 
 impl Lister<'_> {
-    fn glob(&self, item: &str) -> io::Result<Vec<FileStatus>> {
+    /// The files in and among some entries. There may be none, but not because a save is still under way.
+    fn finished_files(&self, item: &str, entries: &dyn Fn() -> io::Result<Vec<Entry>>) -> io::Result<Vec<FileStatus>> {
+        let list = || self.store.committed(&|| self.files(entries()?));
+        let files = list()?;
+        if !files.is_empty() {
+            return Ok(files);
+        }
+        for entry in entries()? {
+            match &entry {
+                Entry::Folder(folder) => self.check_finished(item, folder)?,
+                Entry::File(file) => self.check_finished(item, folder_of(&file.path))?,
+            }
+        }
+        // A save may have finished since the first listing.
+        list()
+    }
+
+    fn check_finished(&self, item: &str, folder: &str) -> io::Result<()> {
+        if self.store.is_unfinished(folder)? {
+            return Err(not_found(item, "the save that began to write it has not finished"));
+        }
+        Ok(())
+    }
+
+    fn glob(&self, item: &str) -> io::Result<Vec<Entry>> {
         let (start, pattern) = store::anchor(item)?;
         let mut matches = Vec::new();
         for pattern in expand_braces(&pattern).at(item)? {
             matches.extend(self.matches(&start, &pattern).at(item)?);
         }
         if matches.is_empty() {
+            let literal = pattern.split(GLOB_CHARACTERS).next().unwrap_or_default();
+            self.check_finished(item, folder_of(&join(&start, literal)))?;
             return Err(not_found(item, "there is no such file or folder"));
         }
-        let mut files = self.files(matches)?;
-        files.dedup_by(|a, b| a.path == b.path);
-        Ok(files)
+        Ok(matches)
     }
 
     fn matches(&self, start: &str, pattern: &str) -> io::Result<Vec<Entry>> {
@@ -166,6 +189,7 @@ impl Lister<'_> {
             }
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
         Ok(files)
     }
 }

@@ -13,7 +13,10 @@ pub(super) const INTERLEAVED_FOLDERS: usize = 8;
 
 /// An RDD whose records each have a folder to be saved in. See [`IntoFolders`](crate::IntoFolders).
 #[must_use = "nothing is written until a `save_as` method is called"]
-pub struct InFolders<T: 'static>(pub(crate) Rdd<(String, T)>);
+pub struct InFolders<T: 'static> {
+    pub(crate) records: Rdd<(String, T)>,
+    pub(crate) names: Vec<String>,
+}
 
 impl<T: Data> InFolders<T> {
     #[track_caller]
@@ -22,7 +25,9 @@ impl<T: Data> InFolders<T> {
         names: Vec<String>,
         values: impl Fn(&T) -> V + Portable,
     ) -> Self {
-        Self(parent.context().new_rdd(FolderedRdd { parent: parent.clone(), names: share(names), values }))
+        let records =
+            parent.context().new_rdd(FolderedRdd { parent: parent.clone(), names: share(names.clone()), values });
+        Self { records, names }
     }
 }
 

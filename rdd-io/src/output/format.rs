@@ -19,6 +19,11 @@ pub(crate) trait FileFormat<T> {
         Ok(())
     }
 
+    /// The same, for the names in `name=value` folders.
+    fn check_folders(&self, _names: &[String]) -> io::Result<()> {
+        Ok(())
+    }
+
     fn extension(&self, options: &WriteOptions) -> String;
 
     fn writer(&self, sink: Box<dyn Sink>, options: &WriteOptions) -> io::Result<Box<dyn Writer<T> + '_>>;

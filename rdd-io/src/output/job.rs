@@ -20,7 +20,7 @@ const WRITER_MEMORY: (usize, usize) = (1 << 20, 128 << 20);
 #[doc(hidden)]
 pub enum Saving<'a, T: 'static> {
     Flat(&'a Rdd<T>),
-    InFolders(&'a Rdd<(String, T)>),
+    InFolders(&'a Rdd<(String, T)>, &'a [String]),
 }
 
 impl<T> Saving<'_, T> {
@@ -29,11 +29,14 @@ impl<T> Saving<'_, T> {
         let folder = store::absolute(store::utf8(&output.folder)?)?;
         let options = WriteOptions { compression: output.compression, memory: 0 };
         format.check(&options).at(&folder)?;
+        if let Self::InFolders(_, names) = self {
+            format.check_folders(names).at(&folder)?;
+        }
         let save = store::of(&folder)?.begin(&folder, output.mode)?;
 
         let count = match self {
             Self::Flat(rdd) => rdd.num_partitions(),
-            Self::InFolders(rdd) => rdd.num_partitions(),
+            Self::InFolders(rdd, _) => rdd.num_partitions(),
         };
         let digits = count.saturating_sub(1).to_string().len().max(5);
         let job = share(Job { ticket: save.ticket().clone(), format, options, digits });
@@ -46,7 +49,7 @@ impl<T> Saving<'_, T> {
                 rdd.read_refs(task.partition(), task, |record| files.write(None, record))?;
                 files.finish()
             }),
-            Self::InFolders(rdd) => rdd.run_tasks(0..count, false, move |rdd, task| {
+            Self::InFolders(rdd, _) => rdd.run_tasks(0..count, false, move |rdd, task| {
                 let mut files = TaskFiles::new(&job, task, INTERLEAVED_FOLDERS + 1)?;
                 rdd.read_refs(task.partition(), task, |(folder, record)| files.write(Some(folder), record))?;
                 files.finish()

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, FieldRef, Schema};
+use arrow_schema::{DataType, FieldRef, Fields, Schema};
 use itertools::Itertools;
 use parquet::{
     arrow::{
@@ -148,7 +148,33 @@ fn choose_columns<'a>(shape: &'a Shape, schema: &Schema) -> io::Result<Vec<Colum
     if columns.is_empty() || columns.iter().duplicates_by(|column| column.index).next().is_some() {
         return Err(invalid(format!("its columns, {}, do not fit `{shape}`", excerpt(&names.iter().join(", ")))));
     }
+    columns.iter().try_for_each(|column| check_nested_names(column.shape, column.field.data_type()))?;
     Ok(columns)
+}
+
+/// Nested fields are read by their exact names, so one that only nearly matches would pass for missing.
+fn check_nested_names(shape: &Shape, column: &DataType) -> io::Result<()> {
+    let in_order = |shapes: &[&Shape], parts: &Fields| {
+        shapes.iter().zip(parts).try_for_each(|(shape, part)| check_nested_names(shape, part.data_type()))
+    };
+    match (shape.bare(), column) {
+        (Shape::Option(inner), _) => check_nested_names(inner, column),
+        (Shape::List(item), DataType::List(part)) => check_nested_names(item, part.data_type()),
+        (Shape::Map(..), DataType::Map(entry, _)) => check_nested_names(shape, entry.data_type()),
+        (Shape::Map(key, value), DataType::Struct(parts)) => in_order(&[key, value], parts),
+        (Shape::Tuple(elements), DataType::Struct(parts)) => in_order(&elements.iter().collect_vec(), parts),
+        (Shape::Struct(fields), DataType::Struct(parts)) => fields.iter().try_for_each(|field| {
+            if let Some((_, part)) = field.names().find_map(|name| parts.find(name)) {
+                return check_nested_names(&field.shape, part.data_type());
+            }
+            let is_near = |part: &&FieldRef| field.names().any(|name| find_column(name, &[part.name()]) != Ok(None));
+            parts.iter().find(is_near).map_or(Ok(()), |part| {
+                let advice = "Nested names must match exactly, so use `#[serde(rename)]`";
+                Err(invalid(format!("the field `{}` is {} in the file. {advice}", field.name, excerpt(part.name()))))
+            })
+        }),
+        _ => Ok(()),
+    }
 }
 
 fn middle(group: &RowGroupMetaData) -> u64 {

@@ -39,6 +39,18 @@ impl<T: Serialize + DeserializeOwned> FileFormat<T> for Parquet {
         codec(options.compression).and(schema::columns(&Shape::of::<T>(), self)).map(drop)
     }
 
+    /// pyarrow refuses a column that is in both a file and its folder's name. Nor can the file leave it out, since the
+    /// folder's value need not be the field's.
+    fn check_folders(&self, names: &[String]) -> io::Result<()> {
+        let columns = schema::columns(&Shape::of::<T>(), self)?;
+        match names.iter().find(|name| columns.find(name).is_some()) {
+            Some(name) => Err(invalid(format!(
+                "`{name}` names both a folder and a column, which other tools cannot read. Give the folder another name"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     fn extension(&self, _: &WriteOptions) -> String {
         ".parquet".to_owned()
     }

@@ -43,6 +43,14 @@ pub(crate) trait Observer {
 
     fn name(&mut self, _field: &'static str) {}
 
+    /// The next value is inside a `Some`.
+    fn some(&mut self) {}
+
+    /// The field that was just named is left out.
+    fn skip(&mut self) -> Outcome {
+        self.scalar(Scalar::Null)
+    }
+
     fn close(&mut self) {}
 }
 
@@ -124,6 +132,7 @@ impl<O: Observer> Serializer for Walker<'_, O> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
+        self.0.some();
         value.serialize(self)
     }
 
@@ -153,7 +162,7 @@ macro_rules! contents {
 
             $(fn $skip(&mut self, name: &'static str) -> Outcome {
                 self.0.name(name);
-                self.0.scalar(Scalar::Null)
+                self.0.skip()
             })?
 
             #[inline]

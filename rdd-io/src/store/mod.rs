@@ -54,7 +54,7 @@ pub(crate) trait Store: Send + Sync {
         list()
     }
 
-    /// Whether a save to this folder has begun but not committed.
+    /// Whether the first save that writes into this folder has begun but not committed.
     fn is_unfinished(&self, _folder: &str) -> io::Result<bool> {
         Ok(false)
     }

@@ -5,6 +5,7 @@
 //!                  /attempts/   a file for each attempt of each task
 //!                  /output/     the attempts that the scheduler accepted, and _SUCCESS
 //!                  /replaced/   the old output, on file systems that cannot swap two names
+//! .out.firesteel-ID.gone/       the same folder while it is being removed
 //! ```
 
 use std::{
@@ -21,6 +22,7 @@ const LOCK: &str = "lock";
 const ATTEMPTS: &str = "attempts";
 const OUTPUT: &str = "output";
 const REPLACED: &str = "replaced";
+const GONE: &str = ".gone";
 
 pub(super) struct Staging {
     ticket: Ticket,
@@ -147,8 +149,11 @@ fn root(ticket: &Ticket) -> PathBuf {
 fn sweep(output: &Path) {
     let prefix = prefix(output);
     for sibling in fs::read_dir(parent(output)).into_iter().flatten().flatten() {
-        let root = sibling.path();
-        if sibling.file_name().to_string_lossy().strip_prefix(&prefix).is_some_and(is_unique_id)
+        let (root, name) = (sibling.path(), sibling.file_name());
+        let Some(id) = name.to_str().and_then(|name| name.strip_prefix(&prefix)) else { continue };
+        if id.strip_suffix(GONE).is_some_and(is_unique_id) {
+            let _ = fs::remove_dir_all(root);
+        } else if is_unique_id(id)
             && root.join(ATTEMPTS).exists()
             && File::options().write(true).open(root.join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok())
         {
@@ -162,9 +167,11 @@ fn discard(root: &Path, output: &Path) -> io::Result<()> {
     if output.symlink_metadata().is_err() {
         if_found(fs::rename(root.join(REPLACED), output))?;
     }
-    // Attempts that are still running can add no files once their folder has another name.
-    let _ = fs::rename(root.join(ATTEMPTS), root.join("abandoned"));
-    if_found(fs::remove_dir_all(root)).map(drop)
+    // Under this name, attempts that are still running can add no files, and a sweep knows it even without its lock.
+    let mut gone = root.as_os_str().to_owned();
+    gone.push(GONE);
+    let doomed = if fs::rename(root, &gone).is_ok() { Path::new(&gone) } else { root };
+    if_found(fs::remove_dir_all(doomed)).map(drop)
 }
 
 #[cfg(any(target_os = "linux", target_vendor = "apple"))]
@@ -247,6 +254,14 @@ mod tests {
         assert_eq!(refusal.kind(), io::ErrorKind::AlreadyExists);
         assert_eq!(fs::read_to_string(output.join("part-00000")).unwrap(), "old");
         assert!(!root.exists());
+    }
+
+    #[test]
+    fn a_folder_that_a_dead_driver_had_half_removed_is_swept() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir_all(dir.path().join(".out.firesteel-0123456789abcdef.gone").join(REPLACED)).unwrap();
+        sweep(&dir.path().join("out"));
+        assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::{error::invalid, input::Decoding};
 
 fn first_bytes(source: impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    source.take(3).read_to_end(&mut start)?;
+    source.take(4).read_to_end(&mut start)?;
     Ok(start)
 }
 
@@ -19,6 +19,9 @@ pub(super) fn is_utf16(file: impl Read) -> io::Result<bool> {
 /// The text after any byte order mark, and the length of the mark if it was UTF-8's. UTF-8 passes through unchecked.
 pub(super) fn to_utf8(mut file: Box<dyn Read + Send>, decoding: &Decoding) -> io::Result<(Box<dyn Read + Send>, u64)> {
     let start = first_bytes(&mut file)?;
+    if matches!(start[..], [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff]) {
+        return Err(invalid("it is UTF-32, which cannot be read. Convert it to UTF-8"));
+    }
     let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((decoding.encoding()?, 0));
     let rest = Cursor::new(start[mark..].to_vec()).chain(file);
     if encoding == UTF_8 {

@@ -44,6 +44,8 @@ struct Marker {
     save: String,
     committed: bool,
     had_success: bool,
+    /// Without this, files that the save did not write are never hidden or removed.
+    overwrites: bool,
 }
 
 impl Marker {
@@ -63,7 +65,7 @@ impl Marker {
 
     /// Whether a file below the marker's folder is part of the output.
     fn admits(&self, path: &str) -> bool {
-        (save_of(path) == Some(&self.save)) == self.committed
+        if save_of(path) == Some(&self.save) { self.committed } else { !(self.committed && self.overwrites) }
     }
 }
 
@@ -122,7 +124,9 @@ impl PendingSave {
         }
         let ticket = Ticket::new(folder, mode);
         let had_success = bucket.has_object(&join(folder, SUCCESS))?;
-        let marker = Marker { version: FORMAT_VERSION, save: ticket.id.clone(), committed: false, had_success };
+        let overwrites = mode == SaveMode::Overwrite;
+        let marker =
+            Marker { version: FORMAT_VERSION, save: ticket.id.clone(), committed: false, had_success, overwrites };
         marker.store(&bucket, folder)?;
         Ok(Self { bucket, ticket, marker, is_settled: false })
     }
@@ -131,6 +135,13 @@ impl PendingSave {
     fn stored_marker(&self) -> io::Result<Marker> {
         let marker = Marker::load(&self.bucket, &self.ticket.folder)?;
         marker.filter(|marker| marker.save == self.ticket.id).ok_or_else(superseded).at(&self.ticket.folder)
+    }
+
+    /// Whether the folder holds more than this save's records. Its own uploads do not show until they are completed.
+    fn has_foreign_files(&self) -> io::Result<bool> {
+        let folder = &self.ticket.folder;
+        let (pending, uploads) = (join(folder, PENDING), format!("{folder}/{UPLOADS}/"));
+        Ok(self.bucket.descendants(folder)?.iter().any(|path| *path != pending && !path.starts_with(&uploads)))
     }
 
     fn complete_uploads(&self, files: Vec<Staged>) -> io::Result<()> {
@@ -162,6 +173,9 @@ impl Save for PendingSave {
     fn commit(mut self: Box<Self>, files: Vec<Staged>) -> io::Result<()> {
         let folder = &self.ticket.folder;
         self.stored_marker()?;
+        if !self.marker.overwrites && self.has_foreign_files()? {
+            return Err(already_exists(folder));
+        }
         self.bucket.delete([join(folder, SUCCESS)])?;
         self.complete_uploads(files)?;
         self.stored_marker()?;
@@ -204,7 +218,12 @@ fn settle(bucket: &Bucket, folder: &str, marker: &Marker) -> io::Result<()> {
 }
 
 pub(super) fn is_unfinished(bucket: &Bucket, folder: &str) -> io::Result<bool> {
-    Ok(Marker::load(bucket, folder)?.is_some_and(|marker| !marker.committed && !marker.had_success))
+    for output in possible_outputs(&join(folder, PENDING)) {
+        if Marker::load(bucket, output)?.is_some_and(|marker| !marker.committed && !marker.had_success) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Lists files, and leaves out those that the markers above them do not admit.
@@ -249,10 +268,11 @@ mod tests {
 
     #[test]
     fn a_stored_marker_of_the_first_version_is_understood() {
-        let json = br#"{"version":1,"save":"0123456789abcdef","committed":true,"had_success":false}"#;
+        let json = br#"{"version":1,"save":"0123456789abcdef","committed":true,"had_success":false,"overwrites":true}"#;
         let marker = Marker::parse(json).unwrap();
         assert!(marker.admits("s3://b/out/day=1/part-00000-0123456789abcdef-7-0.csv"));
         assert!(!marker.admits("s3://b/out/part-00000-fedcba9876543210-7-0.csv"));
         assert!(!marker.admits("s3://b/out/other.csv"));
+        assert!(Marker { overwrites: false, ..marker }.admits("s3://b/out/other.csv"));
     }
 }

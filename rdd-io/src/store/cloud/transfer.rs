@@ -33,6 +33,8 @@ pub(super) struct Download {
     request_size: u64,
     chunk: Bytes,
     next: Option<InFlight<Bytes>>,
+    /// Every read after a failed one fails too, since it would go on past the bytes that were lost.
+    failure: Option<io::Error>,
 }
 
 impl Download {
@@ -46,6 +48,7 @@ impl Download {
             request_size: 0,
             chunk: Bytes::new(),
             next: None,
+            failure: None,
         })
     }
 
@@ -75,17 +78,22 @@ impl Download {
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.chunk.is_empty()
+            && self.failure.is_none()
             && let Some(request) = self.next.take().or_else(|| self.request(buffer.len()))
         {
-            self.chunk = request.wait().map_err(|error| match error.kind() {
-                io::ErrorKind::StaleNetworkFileHandle => changed(&self.file.path),
-                _ => at(&self.file.path, error),
-            })?;
-            if self.request_size == LARGEST_READ {
+            match request.wait() {
+                Ok(chunk) => self.chunk = chunk,
+                Err(error) => self.failure = Some(error),
+            }
+            if self.failure.is_none() && self.request_size == LARGEST_READ {
                 self.next = self.request(0);
             }
         }
-        (&mut self.chunk).reader().read(buffer)
+        match &self.failure {
+            None => (&mut self.chunk).reader().read(buffer),
+            Some(error) if error.kind() == io::ErrorKind::StaleNetworkFileHandle => Err(changed(&self.file.path)),
+            Some(error) => Err(at(&self.file.path, io::Error::new(error.kind(), error.to_string()))),
+        }
     }
 }
 
@@ -140,5 +148,22 @@ impl Sink for Upload {
         }
         self.flush()?;
         Ok(self.staged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use object_store::{ObjectStoreExt, memory::InMemory};
+
+    use super::{super::client::wait, *};
+
+    #[test]
+    fn a_download_does_not_go_on_past_a_range_that_failed() {
+        let store = Arc::new(InMemory::new());
+        let file = FileStatus { path: "s3://bucket/file".into(), len: 1 << 20, version: String::new() };
+        let mut download = Download::new(store.clone(), &file, 0..file.len).unwrap();
+        let failure = download.read(&mut [0]).unwrap_err();
+        wait(async move { store.put(&"file".into(), vec![0; 1 << 20].into()).await }).unwrap();
+        assert_eq!(download.read(&mut [0]).unwrap_err().to_string(), failure.to_string());
     }
 }
