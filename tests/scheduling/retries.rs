@@ -97,6 +97,21 @@ fn an_excluded_host_is_used_when_no_other_is_left() {
 }
 
 #[test]
+fn a_crash_counts_once_against_its_host_however_many_tasks_it_ends() {
+    let mut s = Script::with_hosts(&[("b", 4), ("a", 4)]);
+    for crashes in 1..=3 {
+        let job = s.submit(&s.located(&["a"; 4]));
+        let (tasks, doomed) = (s.launched::<4>(), *s.executors.last().unwrap());
+        assert!(tasks.iter().all(|task| task.executor == doomed));
+        s.crash(doomed, "it aborted");
+        s.succeed_launched::<4>();
+        assert!(s.result(job).is_ok());
+        assert_eq!(s.events.iter().any(|event| matches!(event, Event::HostExcluded { .. })), crashes == 3);
+        s.add_executor("a", 4);
+    }
+}
+
+#[test]
 fn a_bug_in_the_job_excludes_no_host() {
     let mut s = Script::new();
     for _ in 0..5 {

@@ -180,9 +180,18 @@ impl DagScheduler {
 
     /// A task has succeeded on this executor, so its failures on other hosts were not the task's fault.
     pub(super) fn blame_hosts(&mut self, failed_on: &[Avoid], succeeded_on: ExecutorId) {
-        for (_, host) in failed_on {
-            if self.placement.host_of(succeeded_on) != Some(host) {
-                self.strike(host);
+        let mut lost = Vec::new();
+        for (executor, host) in failed_on {
+            if self.placement.host_of(succeeded_on) == Some(host) || lost.contains(executor) {
+                continue;
+            }
+            self.strike(host);
+            // A lost executor is one failure of its host, however many tasks went down with it.
+            if self.placement.host_of(*executor).is_none() {
+                lost.push(*executor);
+                for partition in self.stages.values_mut().flat_map(|stage| &mut stage.partitions) {
+                    partition.failed_on.retain(|(other, _)| other != executor);
+                }
             }
         }
     }
