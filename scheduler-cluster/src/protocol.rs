@@ -87,6 +87,8 @@ pub(crate) struct Welcome {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum FromSupervisor {
+    /// The program has been fetched, and its process exists.
+    Spawned,
     /// Whole lines, each with its newline.
     Printed {
         stream: Stream,

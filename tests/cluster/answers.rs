@@ -61,6 +61,15 @@ fn blocks_results_and_broadcasts_may_be_many_frames_long() {
     assert!(values[0].1.iter().all(|(_, bytes)| **bytes == vec![7; SIZE]));
 }
 
+#[test]
+fn large_results_from_many_executors_are_refused_and_the_context_goes_on() {
+    let events = Events::default();
+    let sc = local_cluster(3).max_result_size(50 << 20).listener(events.listener()).build().unwrap();
+    let large = numbers(&sc, 3, 3).map(|_| ByteBuf::from(vec![7; 40 << 20]));
+    assert!(matches!(large.collect(), Err(Error::ResultTooLarge { .. })));
+    assert_eq!((numbers(&sc, 6, 6).count(), events.lost().len()), (Ok(6), 0));
+}
+
 /// Posts its name each time that an executor decodes it.
 #[derive(Clone, Serialize)]
 struct Traced(Board, String);

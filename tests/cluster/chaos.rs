@@ -17,13 +17,16 @@ use crate::{
 };
 
 /// Runs each workload on two agents, and calls `strike` just after a randomly chosen task has started.
-fn trials(heartbeat_timeout: Duration, strike: fn(&mut Cluster)) {
+/// Returns how many executors were lost before their workloads had ended.
+fn trials(heartbeat_timeout: Duration, strike: fn(&mut Cluster)) -> usize {
     let runs = env::var("FIRESTEEL_TEST_RUNS").map_or(2, |runs| runs.parse().unwrap());
-    let cluster = Arc::new(Mutex::new(Cluster::start(2)));
+    let (cluster, mut lost) = (Arc::new(Mutex::new(Cluster::start(2))), 0);
     for (name, workload, stages) in [("pagerank", pagerank as Workload, 7), ("sort", sort, 3)] {
         let expected = workload(&local()).unwrap();
         for run in 0..runs {
-            let (events, moment) = (Events::default(), rand::random_range(0..stages * PARTITIONS));
+            // A job may end without noticing a fault among its last tasks, so one run is struck early.
+            let tasks = if run == 0 { PARTITIONS } else { stages * PARTITIONS };
+            let (events, moment) = (Events::default(), rand::random_range(0..tasks));
             let (mut started, target) = (0, cluster.clone());
             let has_struck = Arc::new(Mutex::new(false));
             let flag = has_struck.clone();
@@ -43,11 +46,13 @@ fn trials(heartbeat_timeout: Duration, strike: fn(&mut Cluster)) {
             events.wait_for_executors(2);
             assert_eq!(workload(&sc), Ok(expected), "run {run} of {name}, struck at task {moment}");
             assert!(*has_struck.lock().unwrap(), "{name} ended before task {moment}");
+            lost += events.lost().len();
             drop(sc);
             wait_until("executors to go", || cluster.lock().unwrap().executors().is_empty());
         }
         println!("{name}: {runs} right answers in {runs} runs");
     }
+    lost
 }
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -58,29 +63,30 @@ fn signal_an_executor(cluster: &Cluster, with: Signal) {
 
 #[test]
 fn killed_executor() {
-    trials(USUAL_TIMEOUT, |cluster| signal_an_executor(cluster, Signal::KILL));
+    assert!(trials(USUAL_TIMEOUT, |cluster| signal_an_executor(cluster, Signal::KILL)) > 0);
 }
 
 #[test]
 fn frozen_executor() {
-    trials(Duration::from_secs(2), |cluster| signal_an_executor(cluster, Signal::STOP));
+    assert!(trials(Duration::from_secs(2), |cluster| signal_an_executor(cluster, Signal::STOP)) > 0);
 }
 
 #[test]
 fn killed_agent() {
-    trials(USUAL_TIMEOUT, |cluster| cluster.restart_agent(rand::random_range(0..2)));
+    assert!(trials(USUAL_TIMEOUT, |cluster| cluster.restart_agent(rand::random_range(0..2))) > 0);
 }
 
 #[test]
 fn restarted_master() {
-    trials(USUAL_TIMEOUT, Cluster::restart_master);
+    assert_eq!(trials(USUAL_TIMEOUT, Cluster::restart_master), 0);
 }
 
 #[test]
 fn restarted_master_that_must_replace_every_executor() {
-    trials(USUAL_TIMEOUT, |cluster| {
+    let lost = trials(USUAL_TIMEOUT, |cluster| {
         cluster.master.kill();
         cluster.executors().into_iter().for_each(|executor| signal(executor, Signal::KILL));
         cluster.restart_master();
     });
+    assert!(lost > 0);
 }

@@ -10,8 +10,11 @@ use firesteel::{
 use rustix::process::Signal;
 
 use crate::support::{
-    Board, Cluster, Events, assert_mentions, die, local_cluster, numbers, signal, sorted, wait_until,
+    Board, Cluster, Events, assert_mentions, die, is_alive, local_cluster, numbers, signal, sorted, wait_until,
 };
+
+/// Long enough that a loaded machine does not make a healthy process look frozen.
+const SILENCE: Duration = Duration::from_secs(10);
 
 fn watched(builder: firesteel::Builder) -> (Context, Events) {
     let events = Events::default();
@@ -146,7 +149,7 @@ fn stages_with_no_partitions_or_no_records_finish() {
 
 #[test]
 fn all_the_outputs_of_a_frozen_executor_go_at_once_and_it_is_not_heard_again() {
-    let builder = local_cluster(1).configure(|settings| settings.cluster.heartbeat_timeout = Duration::from_secs(2));
+    let builder = local_cluster(1).configure(|settings| settings.cluster.heartbeat_timeout = SILENCE);
     let ((sc, events), (board, _folder)) = (watched(builder), Board::new());
     let groups = numbers(&sc, 11, 11).map(move |n| {
         if n == 10 && board.is_first("freeze") {
@@ -158,9 +161,24 @@ fn all_the_outputs_of_a_frozen_executor_go_at_once_and_it_is_not_heard_again() {
     });
     let pids = groups.group_by_key_with(2).flat_map(|(_, pids)| pids).collect().unwrap();
     assert!(pids.len() == 11 && pids.iter().all(|pid| *pid == pids[0]));
-    assert_mentions(&events.lost()[0].1.reason, &["nothing was heard from it for 2s"]);
+    assert_mentions(&events.lost()[0].1.reason, &["nothing was heard from it for 10s"]);
     let failures = events.ended_tasks().into_iter().filter(|(_, outcome)| *outcome != TaskOutcome::Succeeded);
     assert_eq!((events.successes(0).len(), failures.count()), (21, 1));
+}
+
+#[test]
+fn an_executor_that_freezes_before_it_registers_is_replaced() {
+    let mut cluster = Cluster::start(0);
+    let trap = cluster.folder().join("trap");
+    cluster.add_agent(|agent| _ = agent.env("LD_PRELOAD", &trap));
+    // From now on, what the agent starts waits in the loader for this pipe.
+    assert!(process::Command::new("mkfifo").arg(&trap).status().unwrap().success());
+    let sc = cluster.builder().configure(|settings| settings.cluster.heartbeat_timeout = SILENCE).build().unwrap();
+    let frozen = cluster.agents[0].wait_for_log("is process ").parse().unwrap();
+    signal(frozen, Signal::STOP);
+    fs::remove_file(trap).unwrap();
+    assert_eq!(numbers(&sc, 5, 2).count(), Ok(5));
+    assert!(!is_alive(frozen));
 }
 
 fn remove_files(folder: &Path) {
@@ -200,14 +218,19 @@ fn a_task_that_has_failed_on_every_executor_fails_its_job() {
 #[test]
 fn a_job_for_which_no_executor_comes_says_why() {
     let mut cluster = Cluster::start(0);
-    let error = |cluster: &Cluster| {
-        let builder = cluster.builder().memory(1 << 40);
-        let sc = builder.configure(|settings| settings.cluster.executor_wait = Duration::from_secs(2)).build().unwrap();
-        numbers(&sc, 5, 2).count().unwrap_err()
+    // On a loaded machine, so short a wait may end before the master has been heard.
+    let fails_with = |cluster: &Cluster, reason: &str| {
+        wait_until(reason, || {
+            let builder = cluster.builder().memory(1 << 40);
+            let sc = builder.configure(|settings| settings.cluster.executor_wait = Duration::from_secs(1)).build();
+            let error = sc.and_then(|sc| numbers(&sc, 5, 2).count()).unwrap_err().to_string();
+            println!("{error}");
+            error.contains("no executor") && error.contains(reason)
+        });
     };
-    assert_mentions(error(&cluster), &["no executor", "the master has no agents"]);
+    fails_with(&cluster, "the master has no agents");
     cluster.add_agent(|_| {});
-    assert_mentions(error(&cluster), &["no executor", "needs 1 CPU and 1.0 TiB, but host0 offers 1 CPU and 256.0 MiB"]);
+    fails_with(&cluster, "needs 1 CPU and 1.0 TiB, but host0 offers 1 CPU and 256.0 MiB");
     cluster.master.kill();
     assert_mentions(cluster.builder().build().unwrap_err(), &[&cluster.address, "refused"]);
 }

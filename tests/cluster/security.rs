@@ -21,6 +21,26 @@ fn a_wrong_secret_is_named_to_drivers_and_agents() {
 }
 
 #[test]
+fn an_agent_keeps_its_executors_while_its_master_has_another_secret() {
+    let mut cluster = Cluster::start(1);
+    let sc = cluster.builder().build().unwrap();
+    let executor = || numbers(&sc, 1, 1).map(|_| std::process::id()).collect().unwrap();
+    let before = executor();
+    cluster.restart_master_with_secret(OTHER_SECRET);
+    cluster.agents[0].wait_for_log("different secret");
+    cluster.restart_master();
+    cluster.master.wait_for_log("joined with");
+    assert_eq!(executor(), before);
+}
+
+#[test]
+fn a_driver_that_knows_only_its_loopback_address_refuses_to_listen_on_every_interface() {
+    let cluster = Cluster::start(0);
+    let driver = cluster.builder().configure(|settings| settings.cluster.listen = "0.0.0.0:0".parse().ok());
+    assert_mentions(driver.build().unwrap_err(), &["FIRESTEEL_LISTEN", "an IP address of this machine"]);
+}
+
+#[test]
 fn no_secret_is_in_an_executors_arguments_or_environment_or_in_a_log() {
     let cluster = Cluster::start(1);
     let sc = cluster.builder().build().unwrap();

@@ -61,6 +61,20 @@ fn named_variables_and_the_working_directory_reach_executors() {
 }
 
 #[test]
+fn a_driver_with_no_logger_warns_of_an_agent_that_cannot_start_its_executors() {
+    let mut driver = driver_process(|| {
+        let _sc = firesteel::context().unwrap();
+        loop {
+            thread::park();
+        }
+    });
+    let cluster = Cluster::start(2);
+    fs::remove_dir(cluster.scratch(1)).unwrap();
+    fs::write(cluster.scratch(1), "not a folder").unwrap();
+    on(&cluster, &mut driver).wait_for_log("warning: an executor could not start on host1");
+}
+
+#[test]
 fn a_side_file_is_the_same_on_every_backend_and_goes_with_its_handle() {
     let content: String = (0..1_200_000).map(|n| format!("{n}\n")).collect();
     for sc in [local(), local_cluster(2).build().unwrap()] {

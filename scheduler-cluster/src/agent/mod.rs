@@ -63,7 +63,8 @@ impl Agent {
 
     /// Serves until `stop` completes, then ends its executors and removes their files.
     ///
-    /// It keeps trying a master that cannot be reached, but fails if that has another secret or version.
+    /// It keeps trying a master that cannot be reached, but fails if the first to answer has another secret or version.
+    /// Once it has registered, no answer is worth ending its executors for.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let (stopping, is_stopping) = watch::channel(false);
         let machine = Arc::new(Machine::new(self.host.clone(), &self.local_dirs, is_stopping));
@@ -81,19 +82,19 @@ impl Agent {
         let id = AgentId(crate::offers::random_id());
         let transport = Transport::for_offers(&self.secret, self.heartbeat_timeout);
         let books = Arc::new(Mutex::new(Books::default()));
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut has_registered) = (Backoff::default(), false);
         loop {
             let Err::<Infallible, io::Error>(error) = async {
                 let mut connection = transport.connect(&self.master).await?;
                 connection.send(&MasterHello::Agent(id)).await?;
                 let (master, mut launches) = connection.split();
                 self.register(&mut books.lock(), master);
-                backoff = Backoff::default();
+                (backoff, has_registered) = (Backoff::default(), true);
                 Err(launches.for_each(|launch| start(launch, machine, &books, supervisors)).await)
             }
             .await;
             let message = format!("cannot use the master at {}: {error}", self.master);
-            if is_refusal(&error) {
+            if is_refusal(&error) && !has_registered {
                 return Error::Io(message);
             }
             backoff.wait(&message).await;

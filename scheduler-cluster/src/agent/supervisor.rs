@@ -121,6 +121,7 @@ impl Machine {
         let pid = child.id().expect("it has not been waited for");
         tracing::info!("executor {} of driver {} is process {pid}", launch.key.executor, launch.key.driver);
         exit::volunteer_for_out_of_memory_kill(pid);
+        driver.send(&FromSupervisor::Spawned);
 
         let bootstrap = Bootstrap {
             id: launch.key.executor,

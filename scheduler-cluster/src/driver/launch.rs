@@ -79,9 +79,15 @@ impl DriverLink {
         self.roster.scheduler.explain_wait(reason);
     }
 
-    /// Fails the jobs that are running, and every later one until an executor turns up after all.
+    /// Fails the jobs that are running, and every later one until an executor turns up after all or
+    /// [`hope_again`](Self::hope_again) is called.
     pub fn give_up(&self, reason: &str) {
         self.roster.status.send_modify(|status| status.despair = Some(reason.to_owned()));
         self.roster.scheduler.fail_jobs(reason);
+    }
+
+    /// Lets later jobs wait for an executor again.
+    pub fn hope_again(&self) {
+        self.roster.status.send_modify(|status| status.despair = None);
     }
 }

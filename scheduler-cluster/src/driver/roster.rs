@@ -48,6 +48,8 @@ pub(super) struct Executor {
 pub(super) struct Seat {
     /// An agent is watching it, and will say why it ends.
     pub is_supervised: bool,
+    pub is_spawned: bool,
+    pub has_registered: bool,
     /// Its output is being written, which may be held up by whatever reads the driver's.
     pub is_printing: bool,
     pub is_gone: bool,
@@ -80,6 +82,7 @@ impl Roster {
 
     pub(super) fn add(&self, info: ExecutorInfo, executor: Executor) {
         tracing::debug!("executor {} on {} is ready", info.id, info.host);
+        self.seat(info.id).send_modify(|seat| seat.has_registered = true);
         self.ready.lock().insert(info.id, executor);
         self.tell_launcher(News::ExecutorReady(info.id));
         self.scheduler.executor_added(info);

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    future::pending,
     io::{self, Write},
     sync::Arc,
     time::Duration,
@@ -9,7 +10,7 @@ use std::{
 
 use firesteel_dag_scheduler::ExecutorLoss;
 use firesteel_rdd_core::ExecutorId;
-use tokio::{fs::File, io::AsyncReadExt, task::spawn_blocking};
+use tokio::{fs::File, io::AsyncReadExt, task::spawn_blocking, time::sleep};
 
 use super::{
     launch::News,
@@ -19,24 +20,46 @@ use super::{
 use crate::{
     application::{Digest, OWN_EXECUTABLE},
     logs::LogLevels,
-    net::Connection,
+    net::{Connection, Intake},
     protocol::{DriverHello, DriverRequest, FromExecutor, FromSupervisor, POOL_IDLE, Registration, Stream, Welcome},
 };
 
 /// How long after an executor's connection closes its agent has to say why.
 const WAIT_FOR_CAUSE: Duration = Duration::from_secs(10);
 
-pub(super) async fn serve(roster: Arc<Roster>, values: Arc<Values>, mut connection: Connection) -> io::Result<()> {
-    match connection.receive().await? {
-        DriverHello::Supervisor(id) => attend_supervisor(&roster, id, connection).await,
-        DriverHello::Executor(registration) => attend_executor(&roster, registration, connection).await?,
-        DriverHello::Requests => loop {
-            let request = connection.receive_within(POOL_IDLE * 2).await?;
-            answer(&roster, &values, request, &mut connection).await?;
-            connection.flush().await?;
-        },
+/// Loading and hashing a large program takes a while, however short the heartbeat timeout is.
+const LEAST_TIME_TO_REGISTER: Duration = Duration::from_secs(10);
+
+/// How many bytes of results may be arriving at once, besides one whole result.
+const ARRIVING_RESULTS: usize = 64 << 20;
+
+/// What a driver's connections share.
+pub(super) struct Server {
+    roster: Arc<Roster>,
+    values: Values,
+    results: Intake,
+    time_to_register: Duration,
+}
+
+impl Server {
+    pub(super) fn new(roster: Arc<Roster>, heartbeat_timeout: Duration) -> Self {
+        let time_to_register = heartbeat_timeout.max(LEAST_TIME_TO_REGISTER);
+        Self { roster, values: Values::default(), results: Intake::new(ARRIVING_RESULTS), time_to_register }
     }
-    Ok(())
+
+    pub(super) async fn serve(self: Arc<Self>, mut connection: Connection) -> io::Result<()> {
+        let Self { roster, values, results, time_to_register } = &*self;
+        match connection.receive().await? {
+            DriverHello::Supervisor(id) => attend_supervisor(roster, id, *time_to_register, connection).await,
+            DriverHello::Executor(registration) => attend_executor(roster, results, registration, connection).await?,
+            DriverHello::Requests => loop {
+                let request = connection.receive_within(POOL_IDLE * 2).await?;
+                answer(roster, values, request, &mut connection).await?;
+                connection.flush().await?;
+            },
+        }
+        Ok(())
+    }
 }
 
 /// An end that nobody asked for counts against the executor's tasks. Otherwise one that brings down a whole machine
@@ -45,7 +68,7 @@ fn unexplained(reason: String) -> ExecutorLoss {
     ExecutorLoss { reason, caused_by_tasks: true }
 }
 
-async fn attend_supervisor(roster: &Roster, id: ExecutorId, connection: Connection) {
+async fn attend_supervisor(roster: &Roster, id: ExecutorId, time_to_register: Duration, connection: Connection) {
     let (_, mut agent) = connection.split::<()>();
     let seat = roster.seat(id);
     seat.send_modify(|seat| seat.is_supervised = true);
@@ -53,6 +76,7 @@ async fn attend_supervisor(roster: &Roster, id: ExecutorId, connection: Connecti
     let listen = async {
         loop {
             match agent.receive().await {
+                Ok(FromSupervisor::Spawned) => seat.send_modify(|seat| seat.is_spawned = true),
                 Ok(FromSupervisor::Printed { stream, lines }) => {
                     // A reader of this process's output may stall, and heartbeats must not.
                     seat.send_modify(|seat| seat.is_printing = true);
@@ -64,8 +88,18 @@ async fn attend_supervisor(roster: &Roster, id: ExecutorId, connection: Connecti
             }
         }
     };
+    // Until it registers, an executor has no heartbeats to miss.
+    let overdue = async {
+        let _ = seat.subscribe().wait_for(|seat| seat.is_spawned).await;
+        sleep(time_to_register).await;
+        if seat.borrow().has_registered {
+            pending::<()>().await;
+        }
+        unexplained(format!("it did not reach its driver within {time_to_register:?} of starting"))
+    };
     tokio::select! {
         loss = listen => roster.lose(id, loss),
+        loss = overdue => roster.lose(id, loss),
         () = roster.gone(id) => {}
     }
 }
@@ -79,7 +113,12 @@ fn print(id: ExecutorId, stream: Stream, lines: &[u8]) -> io::Result<()> {
     }
 }
 
-async fn attend_executor(roster: &Roster, registration: Registration, mut connection: Connection) -> io::Result<()> {
+async fn attend_executor(
+    roster: &Roster,
+    results: &Intake,
+    registration: Registration,
+    mut connection: Connection,
+) -> io::Result<()> {
     let Registration { info, executable, block_server } = registration;
     let (id, ours) = (info.id, Digest::of_this_process()?);
     if executable != ours {
@@ -95,7 +134,7 @@ async fn attend_executor(roster: &Roster, registration: Registration, mut connec
     roster.add(info, Executor { sender, block_server, stages: HashSet::new() });
     let listen = async {
         loop {
-            match executor.receive().await {
+            match executor.receive_through(results).await {
                 Ok(FromExecutor::TaskEnded(task, report)) => roster.scheduler.task_ended(task, *report),
                 Ok(FromExecutor::TaskNotStarted(task, failure)) => roster.scheduler.task_failed(task, failure),
                 // Like printing, the user's logger may stall.

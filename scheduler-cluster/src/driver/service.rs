@@ -14,8 +14,7 @@ use super::{
     idle::Activity,
     launch::{DriverLink, Launcher, News, Site},
     roster::{Roster, Status},
-    server,
-    values::Values,
+    server::Server,
 };
 use crate::{
     application::Application,
@@ -70,6 +69,13 @@ impl Plan {
         let site = self.launcher.connect().await?;
         let secret = secret::generate();
         let address = settings.listen.unwrap_or(SocketAddr::new(site.interface, 0));
+        if address.ip().is_unspecified() && site.interface.to_canonical().is_loopback() {
+            return Err(Error::Io(format!(
+                "FIRESTEEL_LISTEN is {}, but this driver reaches its master over loopback, so it cannot tell which \
+                 address to give to agents. Set it to an IP address of this machine that they can reach",
+                address.ip()
+            )));
+        }
         let listener = Listener::bind(address, Transport::new(&secret, settings.heartbeat_timeout)).await?;
         let reachable = if address.ip().is_unspecified() { site.interface } else { address.ip() };
         let application =
@@ -94,8 +100,8 @@ impl Plan {
             wind_down(&roster, settings).await;
             outcome
         };
-        let (for_connections, values) = (roster.clone(), Arc::<Values>::default());
-        let serve = move |connection| server::serve(for_connections.clone(), values.clone(), connection);
+        let server = Arc::new(Server::new(roster.clone(), settings.heartbeat_timeout));
+        let serve = move |connection| server.clone().serve(connection);
         let outcome = tokio::select! {
             outcome = life => outcome,
             never = listener.serve(serve) => match never {},

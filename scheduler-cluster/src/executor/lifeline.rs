@@ -1,14 +1,15 @@
 //! Leaving nothing behind when whoever started the executor dies.
 //!
 //! Normally the agent clears up after an executor. It holds the other end of the executor's standard input, so if that
-//! closes there is no agent any more, and the executor does the clearing up itself.
+//! closes there is no agent any more, and the executor does the clearing up itself. It does so too when it loses its
+//! driver, because the agent may have been part of that process.
 
 use std::{
+    ffi::OsString,
     fs::{self, File},
     io,
     os::fd::AsFd,
-    thread,
-    time::Duration,
+    process, thread,
 };
 
 use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group, kill_process};
@@ -17,10 +18,10 @@ use crate::protocol::Bootstrap;
 
 /// Tasks may still be making files while their folder is being removed.
 const REMOVAL_ATTEMPTS: usize = 5;
-const SNAP_GRACE: Duration = Duration::from_millis(200);
 
+#[derive(Clone)]
 pub(super) struct Lifeline {
-    snapped: crossbeam::channel::Receiver<()>,
+    folders: Vec<OsString>,
 }
 
 impl Lifeline {
@@ -30,30 +31,29 @@ impl Lifeline {
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         let bootstrap = Bootstrap::read(&mut pipe)
             .map_err(|error| io::Error::other(format!("only an agent can start an executor ({error})")))?;
-        let (folders, (snap, snapped)) = (bootstrap.folders.clone(), crossbeam::channel::bounded(1));
+        let lifeline = Self { folders: bootstrap.folders.clone() };
+        let watcher = lifeline.clone();
         thread::Builder::new().name("firesteel-lifeline".to_owned()).spawn(move || {
             let _ = io::copy(&mut pipe, &mut io::sink());
-            let _ = snap.send(());
-            for folder in folders {
-                (0..REMOVAL_ATTEMPTS).any(|_| fs::remove_dir_all(&folder).is_ok());
-            }
-            // A group that it leads holds only what its tasks have started.
-            if getpgrp() == getpid() {
-                kill_current_process_group(Signal::KILL)
-            } else {
-                kill_process(getpid(), Signal::KILL)
-            }
+            watcher.clear_up_and_die()
         })?;
-        Ok((Self { snapped }, bootstrap))
+        Ok((lifeline, bootstrap))
     }
 
-    /// A driver and its agent may be one process, so the news of one's death can run just ahead of the other's. If so,
-    /// this never returns.
-    pub(super) fn allow_for_snap(&self) {
-        if self.snapped.recv_timeout(SNAP_GRACE).is_ok() {
-            loop {
-                thread::park();
-            }
+    pub(super) fn remove_folders(&self) {
+        for folder in &self.folders {
+            (0..REMOVAL_ATTEMPTS).any(|_| fs::remove_dir_all(folder).is_ok());
         }
+    }
+
+    pub(super) fn clear_up_and_die(&self) -> ! {
+        self.remove_folders();
+        // A group that it leads holds only what its tasks have started.
+        let _ = if getpgrp() == getpid() {
+            kill_current_process_group(Signal::KILL)
+        } else {
+            kill_process(getpid(), Signal::KILL)
+        };
+        process::abort()
     }
 }

@@ -40,13 +40,14 @@ fn main() -> i32 {
     raise_descriptor_limit();
     let outcome = Lifeline::take().map_err(Into::into).and_then(|(lifeline, bootstrap)| {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(serve(bootstrap)).inspect_err(|_| lifeline.allow_for_snap())
+        runtime.block_on(serve(bootstrap, &lifeline)).inspect_err(|_| lifeline.remove_folders())
     });
     let _ = io::stdout().flush();
     outcome.inspect_err(|error| _ = writeln!(io::stderr(), "{error}")).map_or(1, |()| 0)
 }
 
-async fn serve(bootstrap: Bootstrap) -> Result<()> {
+/// An error means that no task has run.
+async fn serve(bootstrap: Bootstrap, lifeline: &Lifeline) -> Result<()> {
     let Bootstrap { id, driver, secret, heartbeat_timeout, host, resources, folders } = bootstrap;
     let lost = |error| io::Error::other(format!("the executor lost its driver at {driver}: {error}"));
     let (slots, transport) = (resources.cpus as usize, Transport::new(&secret, heartbeat_timeout));
@@ -79,7 +80,11 @@ async fn serve(bootstrap: Bootstrap) -> Result<()> {
 
     let mut workers = Workers::start(env, slots, reports)?;
     loop {
-        match orders.receive().await.map_err(lost)? {
+        let order = orders.receive().await.unwrap_or_else(|error| {
+            let _ = writeln!(io::stderr(), "{}", lost(error));
+            lifeline.clear_up_and_die()
+        });
+        match order {
             ToExecutor::Stage { id, body, shuffles } => workers.add_stage(id, body, shuffles),
             ToExecutor::Task { stage, id, partition, attempt } => workers.add_task(stage, id, partition, attempt),
             ToExecutor::Kill(task) => workers.kill(task),

@@ -5,6 +5,7 @@ use std::{
     io::{self, Read},
     net::SocketAddr,
     sync::{Arc, OnceLock, Weak},
+    time::Instant,
 };
 
 use firesteel_rdd_core::{CachedBlocks, Error, ExecutorId, RddId, Remote, Result, TaskEnv, ValueId};
@@ -36,6 +37,7 @@ pub(super) struct Peers {
 /// A request whose reply is yet to be read.
 struct Asked {
     peer: ExecutorId,
+    asked_at: Instant,
     connection: BlockingConnection,
 }
 
@@ -67,9 +69,10 @@ impl Peers {
             connection.send(&DriverHello::Requests, patience).map(|()| connection)
         };
         let mut connection = self.pool.take(ExecutorId::DRIVER).map_or_else(open, Ok)?;
+        let asked_at = Instant::now();
         connection.send(request, patience)?;
         let answer = read(&mut connection, patience)?;
-        self.pool.put(ExecutorId::DRIVER, connection);
+        self.pool.put(ExecutorId::DRIVER, asked_at, connection);
         Ok(answer)
     }
 
@@ -94,14 +97,15 @@ impl Peers {
         let patience = &self.patience(peer, space);
         let open = || BlockingConnection::open(&self.transport, self.address(peer)?, patience);
         let mut connection = self.pool.take(peer).map_or_else(open, Ok).map_err(broken)?;
+        let asked_at = Instant::now();
         connection.send(request, patience).map_err(broken)?;
-        Ok(Asked { peer, connection })
+        Ok(Asked { peer, asked_at, connection })
     }
 
     /// Adds the reply's blocks to `blocks`, and returns whether their order is repeatable.
     fn read(
         &self,
-        Asked { peer, mut connection }: Asked,
+        Asked { peer, asked_at, mut connection }: Asked,
         receiver: &mut BlockReceiver,
         blocks: &mut Vec<Block>,
         space: &Workspace,
@@ -118,7 +122,7 @@ impl Peers {
                 }
             }
         };
-        self.pool.put(peer, connection);
+        self.pool.put(peer, asked_at, connection);
         outcome
     }
 }

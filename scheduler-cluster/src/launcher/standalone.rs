@@ -1,12 +1,18 @@
 //! Getting executors from a master's offers: a [`Bidder`] with a socket and a clock.
 
-use std::{convert::Infallible, io};
+use std::{
+    convert::Infallible,
+    io::{self, Write},
+};
 
 use async_trait::async_trait;
 use firesteel_dag_scheduler::ExecutorLoss;
 use firesteel_rdd_core::{Error, Result, Secret, Settings};
 use firesteel_shuffle::codec;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::{
+    sync::mpsc::{UnboundedSender, unbounded_channel},
+    task::spawn_blocking,
+};
 
 use crate::{
     application::Application,
@@ -123,7 +129,10 @@ fn carry_out(command: BidderCommand, master: Option<&Sender<DriverMessage>>, dri
             driver.executor_lost(executor, ExecutorLoss { reason, caused_by_tasks: false });
         }
         BidderCommand::Hindered(reason) => driver.explain_wait(&reason),
+        // Straight to stderr, since most programs have no subscriber for `tracing`; and aside, since that may stall.
+        BidderCommand::Warn(reason) => drop(spawn_blocking(move || writeln!(io::stderr(), "warning: {reason}"))),
         BidderCommand::Hopeless(reason) => driver.give_up(&reason),
+        BidderCommand::Hopeful => driver.hope_again(),
     }
 }
 

@@ -9,12 +9,14 @@ const LONGEST: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub(crate) struct Backoff {
     last: Option<Duration>,
+    logged: String,
 }
 
 impl Backoff {
-    /// Pauses after a failure. Only the first of a run of failures is logged.
+    /// Pauses after a failure. Only the first of a run of the same failure is logged.
     pub(crate) async fn wait(&mut self, failure: &str) {
-        if self.last.is_none() {
+        if self.logged != failure {
+            failure.clone_into(&mut self.logged);
             tracing::warn!("{failure}; trying again");
         }
         let pause = self.last.map_or(SHORTEST, |last| (last * 2).min(LONGEST));

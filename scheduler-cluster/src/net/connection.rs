@@ -15,6 +15,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 use super::{
     frame::{self, Assembly},
     greeting::{self, Greeting},
+    intake::Intake,
     sender::Sender,
     tls::{self, Credentials},
 };
@@ -127,12 +128,12 @@ impl Connection {
     }
 
     pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        receive(&mut self.stream, self.limits).await
+        receive(&mut self.stream, self.limits, None).await
     }
 
     /// Waits for a message from a peer that sends no heartbeats.
     pub(crate) async fn receive_within<T: DeserializeOwned>(&mut self, silence: Duration) -> io::Result<T> {
-        receive(&mut self.stream, Limits { silence, ..self.limits }).await
+        receive(&mut self.stream, Limits { silence, ..self.limits }, None).await
     }
 
     /// Keeps the peer from giving up while a reply is being prepared.
@@ -167,7 +168,12 @@ pub(crate) struct Receiver {
 impl Receiver {
     /// The next message, or why there will be no more. Cancelling this loses the connection's place.
     pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        receive(&mut self.reader, self.limits).await
+        receive(&mut self.reader, self.limits, None).await
+    }
+
+    /// The same, but a long message waits for room in `intake`.
+    pub(crate) async fn receive_through<T: DeserializeOwned>(&mut self, intake: &Intake) -> io::Result<T> {
+        receive(&mut self.reader, self.limits, Some(intake)).await
     }
 
     /// Hands each message to `handle`, and returns why there are no more.
@@ -181,9 +187,16 @@ impl Receiver {
     }
 }
 
-async fn receive<T: DeserializeOwned>(reader: &mut (impl AsyncRead + Unpin), limits: Limits) -> io::Result<T> {
-    let mut message = Assembly::new(limits.message);
+async fn receive<T: DeserializeOwned>(
+    reader: &mut (impl AsyncRead + Unpin),
+    limits: Limits,
+    intake: Option<&Intake>,
+) -> io::Result<T> {
+    let (mut message, mut claim) = (Assembly::new(limits.message), intake.map(Intake::claim));
     while !message.is_whole() {
+        if let Some(claim) = claim.as_mut().filter(|_| message.has_begun()) {
+            claim.grow().await;
+        }
         let mut header = [0; _];
         fill(reader, &mut header, limits.silence).await?;
         fill(reader, message.body(header)?, limits.silence).await?;

@@ -8,7 +8,7 @@ use std::io;
 use firesteel_shuffle::codec;
 use serde::{Serialize, de::DeserializeOwned};
 
-const LARGEST_BODY: usize = 1 << 20;
+pub(super) const LARGEST_BODY: usize = 1 << 20;
 const CONTINUES: u32 = 1 << 31;
 
 pub(super) const HEARTBEAT: [u8; 4] = [0; 4];
@@ -47,6 +47,10 @@ impl Assembly {
         self.is_whole = len > 0 && header & CONTINUES == 0;
         self.bytes.resize(start + len, 0);
         Ok(&mut self.bytes[start..])
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        !self.bytes.is_empty()
     }
 
     pub(super) fn is_whole(&self) -> bool {

@@ -8,7 +8,7 @@ const VERSION_BYTES: usize = 56;
 /// A version, padded with spaces, then how many milliseconds of silence the sender will stand.
 pub(super) type Greeting = [u8; VERSION_BYTES + 8];
 
-/// Why trying again will not help.
+/// Why trying again will not help until someone changes one end.
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
     #[error("it has a different secret. Use the same FIRESTEEL_SECRET or secret file on every machine")]

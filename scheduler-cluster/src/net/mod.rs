@@ -10,6 +10,7 @@ mod blocking;
 mod connection;
 mod frame;
 mod greeting;
+mod intake;
 mod listener;
 mod sender;
 #[cfg(test)]
@@ -20,5 +21,6 @@ pub(crate) use backoff::Backoff;
 pub(crate) use blocking::{BlockingConnection, Patience};
 pub(crate) use connection::{Connection, Transport};
 pub(crate) use greeting::is_refusal;
+pub(crate) use intake::Intake;
 pub(crate) use listener::{Listener, raise_descriptor_limit};
 pub(crate) use sender::Sender;

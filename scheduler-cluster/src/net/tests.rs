@@ -107,3 +107,36 @@ async fn a_peer_without_heartbeats_is_dropped() {
     let mut mute = Transport::new(&secret, LONG).connect(address).await.unwrap();
     assert_eq!(mute.receive::<ByteBuf>().await.unwrap_err().kind(), ErrorKind::UnexpectedEof);
 }
+
+#[tokio::test]
+async fn a_long_message_waits_while_another_overdraws_the_intake_but_a_short_one_does_not() {
+    let (transport, intake) = (Transport::new(&secret::generate(), LONG), Arc::new(Intake::new(2 << 20)));
+    let listener = Listener::bind("127.0.0.1:0", transport.clone()).await.unwrap();
+    let (address, shared) = (listener.address(), intake.clone());
+    tokio::spawn(listener.serve(move |connection| {
+        let ((sender, mut receiver), intake) = (connection.split(), shared.clone());
+        async move {
+            loop {
+                sender.send(&receiver.receive_through::<ByteBuf>(&intake).await?.len());
+            }
+        }
+    }));
+    let measure = async |len: usize| {
+        let (sender, mut receiver) = transport.connect(address).await.unwrap().split();
+        sender.send(&ByteBuf::from(vec![0; len]));
+        receiver.receive::<usize>().await.unwrap()
+    };
+
+    let (mut unfinished, mut frames) = (transport.connect(address).await.unwrap(), Vec::new());
+    frame::write(&ByteBuf::from(vec![0; 5 << 20]), &mut frames);
+    unfinished.write_raw(&frames[..frames.len() - 1]).await.unwrap();
+    unfinished.flush().await.unwrap();
+    while intake.overdraft.available_permits() > 0 {
+        tokio::task::yield_now().await;
+    }
+    let mut long = std::pin::pin!(measure(3 << 20));
+    assert!(tokio::time::timeout(Duration::from_millis(500), &mut long).await.is_err());
+    assert_eq!(measure(1000).await, 1000);
+    drop(unfinished);
+    assert_eq!(long.await, 3 << 20);
+}

@@ -8,7 +8,7 @@ use std::{
 use firesteel_rdd_core::ExecutorId;
 
 use super::{
-    messages::{AgentId, DriverMessage, Offer, OfferId, Opaque, ToDriver},
+    messages::{AgentId, Capacity, DriverMessage, Offer, OfferId, Opaque, ToDriver},
     resources::Resources,
 };
 
@@ -64,8 +64,12 @@ pub enum BidderCommand {
     Dismiss(ExecutorId),
     /// This is why there are fewer executors than wanted, should anyone ask.
     Hindered(String),
+    /// An executor that was wanted did not come. The user should hear of it, even if others did.
+    Warn(String),
     /// No agent can start an executor, so waiting for one is pointless.
     Hopeless(String),
+    /// That may no longer be so: the cluster has changed, or an agent is due another try.
+    Hopeful,
 }
 
 /// Accepts offers until the driver has its fill, and replaces the executors that it loses.
@@ -77,7 +81,8 @@ pub struct Bidder {
     is_connected: bool,
     has_demand: bool,
     is_revived: bool,
-    agents_in_cluster: usize,
+    capacity: Capacity,
+    hopeless_until: Option<Duration>,
     last_executor: ExecutorId,
     executors: BTreeMap<ExecutorId, Executor>,
     cpus: u32,
@@ -118,7 +123,8 @@ impl Bidder {
             is_connected: false,
             has_demand: false,
             is_revived: false,
-            agents_in_cluster: 0,
+            capacity: Capacity::default(),
+            hopeless_until: None,
             last_executor: ExecutorId::DRIVER,
             executors: BTreeMap::new(),
             cpus: 0,
@@ -132,8 +138,13 @@ impl Bidder {
     /// Takes in an event.
     pub fn handle(&mut self, now: Duration, event: BidderEvent) {
         while let Some((&late, _)) = self.unconfirmed.first_key_value().filter(|(_, deadline)| **deadline <= now) {
-            self.forget(late);
-            self.hindered("an agent took an order for an executor, but never reached this driver".to_owned());
+            let host = self.forget(late).expect("an unconfirmed launch has an executor").offer.host;
+            let reason = format!("{host} took an order for an executor, but never reached this driver");
+            self.warn(&reason);
+            self.hindered(reason);
+        }
+        if self.hopeless_until.is_some_and(|until| until <= now) {
+            self.hope_again();
         }
         match event {
             BidderEvent::Connected => {
@@ -175,7 +186,7 @@ impl Bidder {
 
     /// When the next [`BidderEvent::Tick`] is due.
     pub fn next_deadline(&self) -> Option<Duration> {
-        self.unconfirmed.values().next().copied()
+        self.unconfirmed.values().next().copied().into_iter().chain(self.hopeless_until).min()
     }
 
     /// The CPUs of the executors that are running or on their way.
@@ -186,7 +197,9 @@ impl Bidder {
     fn handle_master(&mut self, now: Duration, message: ToDriver) {
         match message {
             ToDriver::Capacity(capacity) => {
-                self.agents_in_cluster = capacity.agents;
+                if std::mem::replace(&mut self.capacity, capacity) != capacity {
+                    self.hope_again();
+                }
                 self.hindered(match capacity.agents {
                     0 => "the master has no agents".to_owned(),
                     _ => format!("the cluster has {}, and none of it has come free", capacity.total),
@@ -234,9 +247,11 @@ impl Bidder {
         let Some(Executor { offer, is_ready: false, .. }) = self.forget(id) else { return };
         let failures = self.failures.entry(offer.agent).or_insert(Failures { in_a_row: 0, latest: now });
         *failures = Failures { in_a_row: failures.in_a_row + 1, latest: now };
-        let shunned = self.failures.values().filter_map(|failures| failures.shunned_for(now)).count();
+        let shunned: Vec<_> = self.failures.values().filter_map(|failures| failures.shunned_for(now)).collect();
         let reason = format!("an executor could not start on {}: {reason}", offer.host);
-        if self.executors.is_empty() && shunned >= self.agents_in_cluster.max(1) {
+        self.warn(&reason);
+        if self.executors.is_empty() && shunned.len() >= self.capacity.agents.max(1) {
+            self.hopeless_until = shunned.into_iter().min().map(|left| now + left);
             self.commands.push_back(BidderCommand::Hopeless(reason));
         } else {
             self.hindered(reason);
@@ -254,6 +269,15 @@ impl Bidder {
     /// How many more CPUs the driver would take.
     fn room(&self) -> u32 {
         if self.has_demand { self.appetite.max_cpus.unwrap_or(u32::MAX) - self.cpus } else { 0 }
+    }
+
+    fn hope_again(&mut self) {
+        self.commands.extend(self.hopeless_until.take().map(|_| BidderCommand::Hopeful));
+    }
+
+    /// A driver with no demand sends away the executors that are still starting, which is no failure.
+    fn warn(&mut self, reason: &str) {
+        self.commands.extend(self.has_demand.then(|| BidderCommand::Warn(reason.to_owned())));
     }
 
     fn hindered(&mut self, reason: String) {

@@ -265,6 +265,41 @@ fn an_executable_that_starts_nowhere_is_hopeless_only_after_every_agent_has_trie
     assert_eq!(cluster.notices.last(), Some(&BidderCommand::Hopeless(verdict.into())));
 }
 
+/// A driver for which the only agent has failed to start an executor until it was shunned.
+fn hopeless() -> Cluster {
+    let mut cluster = Cluster::new();
+    cluster.agent(1, resources(1, 1));
+    cluster.bidder(A, Appetite::default());
+    (1..=3).for_each(|id| cluster.end(key(A, id), "no room"));
+    assert!(matches!(cluster.notices.last(), Some(BidderCommand::Hopeless(_))));
+    cluster
+}
+
+#[test]
+fn each_failed_launch_is_warned_of_but_not_one_that_is_no_longer_wanted() {
+    let mut cluster = hopeless();
+    cluster.agent(2, resources(1, 1));
+    cluster.bid(A, BidderEvent::Demand(false));
+    cluster.end(key(A, 4), "its driver has finished");
+    cluster.notices.retain(|notice| matches!(notice, BidderCommand::Warn(_)));
+    assert_eq!(cluster.notices, vec![BidderCommand::Warn("an executor could not start on host1: no room".into()); 3]);
+}
+
+#[test]
+fn hope_returns_with_a_new_agent_or_when_a_shunned_one_is_due_another_try() {
+    let mut cluster = hopeless();
+    cluster.bid(A, BidderEvent::Demand(false));
+    assert!(!cluster.notices.contains(&BidderCommand::Hopeful));
+    cluster.agent(2, resources(1, 1));
+    assert!(cluster.notices.contains(&BidderCommand::Hopeful));
+
+    let mut cluster = hopeless();
+    cluster.now = cluster.bidders[&A].next_deadline().unwrap();
+    cluster.bid(A, BidderEvent::Tick);
+    assert_eq!((cluster.now.as_secs(), cluster.notices.last()), (300, Some(&BidderCommand::Hopeful)));
+    assert_eq!(cluster.bidders[&A].next_deadline(), None);
+}
+
 #[test]
 fn a_launch_that_nobody_confirms_is_given_up_and_dismissed_if_it_comes_after_all() {
     let mut cluster = Cluster::new();

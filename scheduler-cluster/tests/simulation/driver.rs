@@ -170,7 +170,7 @@ impl Driver {
                         self.connection.send(net, Peer::Driver(self.index), OfferMessage::FromDriver(message));
                     }
                     Some(BidderCommand::Dismiss(executor)) => self.lose(net, executor, false),
-                    Some(BidderCommand::Hindered(_) | BidderCommand::Hopeless(_)) => {}
+                    Some(_) => {}
                     None => break,
                 }
             }

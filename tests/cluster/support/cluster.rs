@@ -32,7 +32,8 @@ impl Cluster {
     /// A master, and agents called `host0`, `host1` and so on, each with one core.
     pub fn start(agents: usize) -> Self {
         // On a loopback address of its own, no other test can take its port while it restarts.
-        let (master, address) = master(&format!("127.{}.{}.1:0", rand::random_range(1..255), rand::random::<u8>()));
+        let (master, address) =
+            master(&format!("127.{}.{}.1:0", rand::random_range(1..255), rand::random::<u8>()), SECRET);
         let mut cluster = Self { agents: Vec::new(), master, address, folder: tempfile::tempdir().unwrap() };
         (0..agents).for_each(|_| cluster.add_agent(|_| {}));
         cluster
@@ -48,8 +49,12 @@ impl Cluster {
     }
 
     pub fn restart_master(&mut self) {
+        self.restart_master_with_secret(SECRET);
+    }
+
+    pub fn restart_master_with_secret(&mut self, secret: &str) {
         self.master.kill();
-        self.master = master(&self.address).0;
+        self.master = master(&self.address, secret).0;
     }
 
     pub fn scratch(&self, agent: usize) -> PathBuf {
@@ -80,8 +85,8 @@ impl Cluster {
     }
 }
 
-fn master(listen: &str) -> (Process, String) {
-    let master = Process::start(command().args(["master", "--listen", listen]));
+fn master(listen: &str, secret: &str) -> (Process, String) {
+    let master = Process::start(command().args(["master", "--listen", listen]).env("FIRESTEEL_SECRET", secret));
     let address = master.wait_for_log("firesteel://");
     (master, address)
 }
