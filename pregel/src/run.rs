@@ -74,7 +74,11 @@ impl Pregel {
             let mut next = step(&stepped, supersteps, aggregated, program.clone());
             supersteps += 1;
             if supersteps.is_multiple_of(self.checkpoint_interval) {
-                next = next.checkpoint()?;
+                next = match next.checkpoint() {
+                    // A cluster with nowhere to keep checkpoints still gets its answer, from a lineage that grows.
+                    Err(firesteel_rdd_core::Error::Setting { .. }) => next,
+                    checkpointed => checkpointed?,
+                };
             }
             (is_busy, aggregated) = survey(&next.cache())?;
             std::mem::replace(&mut stepped, next).unpersist();

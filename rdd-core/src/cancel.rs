@@ -1,6 +1,10 @@
 //! Asking an action to stop.
 
-use std::{cell::RefCell, sync::Arc};
+use std::{
+ cell::RefCell,
+ sync::Arc,
+ thread::{self, ThreadId},
+};
 
 use parking_lot::Mutex;
 
@@ -13,7 +17,7 @@ pub struct CancelToken(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     is_cancelled: bool,
-    callback: Option<Callback>,
+    callbacks: Vec<(ThreadId, Callback)>,
 }
 
 thread_local! {
@@ -30,16 +34,14 @@ impl CancelToken {
         CURRENT.with_borrow(Option::clone).unwrap_or_default()
     }
 
-    /// Cancels the job that is running, and any that starts later.
+    /// Cancels the jobs that are running, and any that starts later.
     pub fn cancel(&self) {
-        let callback = {
+        let callbacks = {
             let mut state = self.0.lock();
             state.is_cancelled = true;
-            state.callback.take()
+            std::mem::take(&mut state.callbacks)
         };
-        if let Some(callback) = callback {
-            callback();
-        }
+        callbacks.into_iter().for_each(|(_, callback)| callback());
     }
 
     /// Whether [`cancel`](Self::cancel) has been called.
@@ -49,14 +51,36 @@ impl CancelToken {
 
     /// Calls `callback` on cancellation, at once if that has happened.
     ///
-    /// A token serves one job at a time, so this replaces the callback of the job before.
+    /// A thread waits for one job at a time, so this replaces the callback that the same thread gave before.
     pub fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) {
         let mut state = self.0.lock();
         if state.is_cancelled {
             drop(state);
             callback();
         } else {
-            state.callback = Some(Box::new(callback));
+            let caller = thread::current().id();
+            state.callbacks.retain(|(thread, _)| *thread != caller);
+            state.callbacks.push((caller, Box::new(callback)));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_job_of_each_thread_hears_of_it() {
+        let (token, (sender, heard)) = (CancelToken::default(), std::sync::mpsc::channel());
+        let listen = |job: u32| {
+            let sender = sender.clone();
+            token.on_cancel(move || sender.send(job).unwrap());
+        };
+        listen(1);
+        thread::scope(|scope| drop(scope.spawn(|| listen(2))));
+        listen(3);
+        token.cancel();
+        listen(4);
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), [2, 3, 4]);
     }
 }

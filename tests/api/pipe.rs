@@ -53,6 +53,19 @@ fn a_program_whose_output_is_not_read_to_its_end_is_killed() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn what_a_killed_program_started_is_killed_too() {
+    let pid = through_shell(u64::MAX, "sleep 1000 & echo $!; wait").first().unwrap().unwrap();
+    // It is not this process's child, so it may linger unreaped.
+    let has_ended = || std::fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    let deadline = std::time::Instant::now() + PATIENCE;
+    while !has_ended() {
+        assert!(std::time::Instant::now() < deadline, "process {pid} is still there");
+        std::thread::yield_now();
+    }
+}
+
+#[test]
 fn a_program_whose_input_fails_never_sees_it_end() {
     let folder = tempfile::tempdir().unwrap();
     let committed = folder.path().join("committed");

@@ -132,6 +132,9 @@ fn a_reader_cannot_mistake_an_error_for_the_end() {
 fn an_error_that_no_reader_reaches_is_not_raised() {
     let Engine { sc, .. } = &Engine::new(1, ROOMY);
     assert_eq!(failing_at(sc, 7).map(|n| n).map_partitions(|numbers| numbers.take(7)).count(), Ok(7));
+    let bad_third = sc.range_with(0..4, 4).map(|n| 6 / (2 - n));
+    assert_eq!(bad_third.take(2).unwrap(), [3, 6]);
+    assert_fails_with(bad_third.take(3), &["divide by zero"]);
     assert_eq!(failing_at(sc, 5).take(5).unwrap(), [0, 1, 2, 3, 4]);
     assert_eq!(sc.range(0..100).map(|n| 100 / (5 - n)).take(5).unwrap(), [20, 25, 33, 50, 100]);
 }

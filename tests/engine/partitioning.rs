@@ -35,3 +35,12 @@ fn a_partitioner_is_kept_only_where_it_holds() {
     assert_eq!(sorted(&low.join(&high).map_values(|(a, b)| a + b)), twos(40..60));
     assert_eq!(sorted(&low.union(&high).reduce_by_key(|a, b| a + b).filter(|pair| pair.1 == 2)), twos(40..60));
 }
+
+#[test]
+fn a_sort_of_many_partitions_that_are_alike_is_balanced() {
+    // A small limit on results makes for a small sample.
+    let sc = firesteel::builder().master("local[2]").max_result_size(512 << 10).build().unwrap();
+    let readings = sc.range_with(0..200, 200).flat_map(|sensor| (0..1000u32).map(move |time| (time, sensor)));
+    let sizes = readings.sort_by_key_with(50).run_job(|_, readings| Ok(readings.count())).unwrap();
+    assert!(sizes.iter().all(|size| (2000..8000).contains(size)), "{sizes:?}");
+}

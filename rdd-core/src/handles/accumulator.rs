@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Debug,
+    io::Write,
     ops::AddAssign,
     sync::{Arc, Weak},
 };
@@ -139,7 +140,12 @@ impl<T: Data + Debug> Total for DriverTotal<T> {
     }
 
     fn describe(&self) -> String {
-        format!("{:?}", *self.value.lock())
+        // This runs as each job ends, so it stops early rather than print the whole of a large collection.
+        let mut shown = [0; 1024];
+        let mut room = &mut shown[..];
+        let ending = if write!(room, "{:?}", *self.value.lock()).is_ok() { "" } else { "…" };
+        let unused = room.len();
+        String::from_utf8_lossy(&shown[..shown.len() - unused]).into_owned() + ending
     }
 }
 

@@ -7,7 +7,7 @@ use firesteel_shuffle::{codec::memory_size, stable_hash};
 use crate::{
     call_site::operation,
     data::{Data, Key, Portable},
-    error::Result,
+    error::{Error, Result},
     failure::{Flow, Stop},
     flow::Records,
     handover::Handover,
@@ -147,8 +147,8 @@ impl<T: Data> Rdd<T> {
         Ok(self.take(1)?.pop())
     }
 
-    /// The first `count` records. It looks at one partition, then at more and more, and computes no record that it
-    /// does not need from any of them.
+    /// The first `count` records. It looks at one partition, then at more and more, and stops each as soon as it has
+    /// enough. An error in a later record is not raised.
     ///
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
@@ -161,9 +161,17 @@ impl<T: Data> Rdd<T> {
             // Even with nothing to look at, an RDD that was given bad arguments says so.
             self.lineage().prepare_all()?;
             let (mut records, mut next, mut handover) = (Vec::new(), 0, Handover::default());
+            let mut is_careful = false;
             while records.len() < count && next < self.num_partitions() {
-                let (missing, end) = (share(count - records.len()), (4 * next).clamp(1, self.num_partitions()));
-                let found = self.run_tasks(next..end, true, move |rdd, task| rdd.gather(&task.lazily(), *missing))?;
+                let end = if is_careful { next + 1 } else { (4 * next).clamp(1, self.num_partitions()) };
+                let missing = share(count - records.len());
+                let found = self.run_tasks(next..end, true, move |rdd, task| rdd.gather(&task.lazily(), *missing));
+                // The failure may lie beyond the records that are wanted, so go on a partition at a time and see.
+                if matches!(found, Err(Error::TaskFailed { .. } | Error::ResultTooLarge { .. })) && end > next + 1 {
+                    is_careful = true;
+                    continue;
+                }
+                let found = found?;
                 handover.check(self.lineage())?;
                 records.extend(found.into_iter().flatten().take(count - records.len()));
                 next = end;

@@ -38,7 +38,8 @@ impl<T: Data> Rdd<T> {
             while held.len() == 0 {
                 held = Vec::new().into_iter();
                 let _operation = operation_at("to_local_iter", caller);
-                match pieces.as_mut()?.next().transpose()? {
+                let source = pieces.as_mut()?;
+match source.partitions.0.clone().action("to_local_iter", || source.next()).transpose()? {
                     Ok(records) => held = records.into_iter(),
                     Err(error) => return pieces.take().map(|_| Err(error)),
                 }

@@ -38,7 +38,8 @@ impl<T: Display> Rdd<T> {
     /// Runs a program for each partition, writes it the records a line each, and gives the lines that it prints.
     ///
     /// `command` is the program and its arguments, which no shell sees. If it exits with an error, the task fails and
-    /// quotes the end of its standard error. If its output is no longer wanted, it is killed.
+    /// quotes the end of its standard error. If its output is no longer wanted, it is killed, and on Linux so
+    /// is whatever it has started.
     ///
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
@@ -109,8 +110,28 @@ struct KillOnDrop(Child);
 
 impl Drop for KillOnDrop {
     fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        if matches!(self.0.try_wait(), Ok(None)) {
+            kill_family(self.0.id());
+        }
         let _ = self.0.kill().and_then(|()| self.0.wait());
     }
+}
+
+/// Kills a process and all that it has started. All are stopped first, so that none sees another's end as the end of
+/// its input. They are not put in a process group of their own, where Ctrl-C would not reach them.
+#[cfg(target_os = "linux")]
+fn kill_family(head: u32) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let (mut waiting, mut stopped) = (vec![head as i32], Vec::new());
+    while let Some(pid) = waiting.pop().and_then(Pid::from_raw) {
+        stopped.extend(kill_process(pid, Signal::STOP).ok().map(|()| pid));
+        for thread in std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero())).into_iter().flatten().flatten() {
+            let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            waiting.extend(children.split_whitespace().filter_map(|child| child.parse::<i32>().ok()));
+        }
+    }
+    stopped.into_iter().rev().for_each(|pid| _ = kill_process(pid, Signal::KILL));
 }
 
 impl<'a> Program<'a> {

@@ -154,7 +154,7 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
         let draw = |partitions: Vec<usize>| {
             let quota = share((2 * wanted / partitions.len().max(1) + 1, room / partitions.len().max(1)));
             self.run_tasks(partitions, false, move |rdd, task| {
-                let (mut sample, (most_keys, most_bytes)) = (Sample::new(), *quota);
+                let (mut sample, (most_keys, most_bytes)) = (Sample::new(task.partition()), *quota);
                 rdd.read_refs(task.partition(), task, |pair| {
                     sample.offer(pair, most_keys, most_bytes);
                     Ok(())

@@ -18,6 +18,7 @@ const SLICE_BYTES: u64 = 512 << 10;
 /// Keys drawn evenly from one partition.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Sample<K> {
+    partition: usize,
     /// Each with its lot, which decides how long it stays.
     keys: Vec<(K, u64)>,
     /// One key in `2^halvings` is kept.
@@ -30,8 +31,9 @@ pub(crate) struct Sample<K> {
 }
 
 impl<K: Data> Sample<K> {
-    pub(crate) fn new() -> Self {
-        Self { keys: Vec::new(), halvings: 0, records: 0, key_bytes: 0, record_bytes: 0.0, draws: 0 }
+    /// Each partition draws other positions, or partitions that are alike would all give the same keys.
+    pub(crate) fn new(partition: usize) -> Self {
+        Self { partition, keys: Vec::new(), halvings: 0, records: 0, key_bytes: 0, record_bytes: 0.0, draws: 0 }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -42,7 +44,7 @@ impl<K: Data> Sample<K> {
     #[inline]
     pub(crate) fn offer<V: Data>(&mut self, pair: &(K, V), most_keys: usize, most_bytes: usize) {
         self.records += 1;
-        let lot = stable_hash(&self.records);
+        let lot = stable_hash(&(self.partition, self.records));
         if lot.leading_zeros() < self.halvings {
             return;
         }
