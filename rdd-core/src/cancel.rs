@@ -1,9 +1,9 @@
 //! Asking an action to stop.
 
 use std::{
- cell::RefCell,
- sync::Arc,
- thread::{self, ThreadId},
+    cell::RefCell,
+    sync::Arc,
+    thread::{self, ThreadId},
 };
 
 use parking_lot::Mutex;

@@ -1,6 +1,13 @@
 //! The UI as a scheduler's listener.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        mpsc::{SyncSender, sync_channel},
+    },
+    thread,
+};
 
 use firesteel_dag_scheduler::{Event, Listener, SchedulerHandle};
 use firesteel_rdd_core::ObserverSettings;
@@ -11,6 +18,8 @@ use crate::{routes, server::Server, store::Store};
 pub struct WebUi {
     store: Arc<Store>,
     server: Server,
+    /// Wakes the thread that applies events, so that the scheduler does not have to. It ends when this drops.
+    batches: SyncSender<()>,
 }
 
 impl WebUi {
@@ -39,13 +48,20 @@ impl WebUi {
 
     fn serve(store: Store, settings: &ObserverSettings) -> io::Result<Self> {
         let store = Arc::new(store);
-        Ok(Self { server: Server::start(routes::all(store.clone()), settings)?, store })
+        let server = Server::start(routes::all(store.clone()), settings)?;
+        let ((batches, due), model) = (sync_channel(1), store.clone());
+        thread::Builder::new()
+            .name("ui-model".to_owned())
+            .spawn(move || due.iter().for_each(|()| drop(model.read())))?;
+        Ok(Self { store, server, batches })
     }
 }
 
 impl Listener for WebUi {
     fn on_event(&mut self, event: &Event) {
-        self.store.record(event.clone());
+        if self.store.record(event.clone()) {
+            let _ = self.batches.try_send(());
+        }
     }
 
     fn attach(&mut self, scheduler: SchedulerHandle) {

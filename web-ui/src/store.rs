@@ -7,8 +7,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Application;
 
-/// The weight of events at which they are applied, if no page is being made.
-const BATCH: usize = 2_000;
+/// The weight of events at which it is time to apply them.
+const BATCH: usize = 500;
 
 /// The weight at which the scheduler waits for a page rather than use more memory.
 const HEAVIEST_BACKLOG: usize = 50_000;
@@ -38,20 +38,17 @@ impl Store {
         self.live.get().map(|(scheduler, _)| scheduler.clone())
     }
 
-    pub(crate) fn record(&self, event: Event) {
+    /// Adds an event to the backlog, and says whether there is a batch for someone to [`read`](Self::read).
+    pub(crate) fn record(&self, event: Event) -> bool {
         let mut backlog = self.backlog.lock();
         backlog.weight += weight(&event);
         backlog.events.push(event);
         let weight = backlog.weight;
         drop(backlog);
-        let application = match weight {
-            ..BATCH => None,
-            BATCH..HEAVIEST_BACKLOG => self.application.try_lock(),
-            _ => Some(self.application.lock()),
-        };
-        if let Some(mut application) = application {
-            self.catch_up(&mut application);
+        if weight >= HEAVIEST_BACKLOG {
+            drop(self.read());
         }
+        (BATCH..HEAVIEST_BACKLOG).contains(&weight)
     }
 
     /// The application as it is now.
@@ -66,8 +63,10 @@ impl Store {
 
     fn catch_up(&self, application: &mut Application) {
         let mut backlog = self.backlog.lock();
-        backlog.weight = 0;
-        backlog.events.drain(..).for_each(|event| application.apply(event));
+        let next = Backlog { events: Vec::with_capacity(backlog.events.len().min(BATCH)), weight: 0 };
+        let batch = std::mem::replace(&mut *backlog, next);
+        drop(backlog);
+        batch.events.into_iter().for_each(|event| application.apply(event));
     }
 }
 
@@ -79,7 +78,7 @@ fn weight(event: &Event) -> usize {
         Event::StageStarted { info, .. } => info.rdds.len(),
         // A message can be of any length.
         Event::JobEnded { outcome: Outcome::Failed(_), .. }
-        | Event::TaskEnded { outcome: TaskOutcome::Failed(_), .. } => BATCH / 10,
+        | Event::TaskEnded { outcome: TaskOutcome::Failed(_), .. } => BATCH / 2,
         Event::JobEnded { accumulators, .. } => accumulators.iter().map(|(_, total)| 1 + of_text(total)).sum(),
         _ => 0,
     }
@@ -106,8 +105,8 @@ mod tests {
         (0..5_000).for_each(run);
         assert!(page.jobs.is_empty());
         drop(page);
-        run(5_000);
-        assert!(store.backlog.lock().events.len() < BATCH);
-        assert_eq!(store.read().summary.jobs.cancelled, 5_001);
+        (5_000..30_000).for_each(run);
+        assert!(store.backlog.lock().events.len() < HEAVIEST_BACKLOG);
+        assert_eq!(store.read().summary.jobs.cancelled, 30_000);
     }
 }

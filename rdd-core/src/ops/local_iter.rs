@@ -39,7 +39,7 @@ impl<T: Data> Rdd<T> {
                 held = Vec::new().into_iter();
                 let _operation = operation_at("to_local_iter", caller);
                 let source = pieces.as_mut()?;
-match source.partitions.0.clone().action("to_local_iter", || source.next()).transpose()? {
+                match source.partitions.0.clone().action("to_local_iter", || source.next()).transpose()? {
                     Ok(records) => held = records.into_iter(),
                     Err(error) => return pieces.take().map(|_| Err(error)),
                 }

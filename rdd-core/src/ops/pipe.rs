@@ -126,7 +126,8 @@ fn kill_family(head: u32) {
     let (mut waiting, mut stopped) = (vec![head as i32], Vec::new());
     while let Some(pid) = waiting.pop().and_then(Pid::from_raw) {
         stopped.extend(kill_process(pid, Signal::STOP).ok().map(|()| pid));
-        for thread in std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero())).into_iter().flatten().flatten() {
+        for thread in std::fs::read_dir(format!("/proc/{}/task", pid.as_raw_nonzero())).into_iter().flatten().flatten()
+        {
             let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
             waiting.extend(children.split_whitespace().filter_map(|child| child.parse::<i32>().ok()));
         }
