@@ -36,7 +36,7 @@ pub const SPILLING: [&str; 20] = [
 pub struct Spills(Arc<Mutex<BTreeSet<String>>>);
 
 impl Spills {
-    /// A strict context with the least memory that is allowed.
+    /// A strict context with the least memory that is allowed. Its threads are fixed, since they divide that memory.
     pub fn watch_tiny_context(&self) -> Context {
         let (spilled, mut suspects) = (self.0.clone(), HashMap::new());
         let listener = move |event: &Event| match event {
@@ -46,7 +46,7 @@ impl Spills {
             }
             _ => {}
         };
-        firesteel::builder().strict().memory(1 << 10).listener(listener).build().unwrap()
+        firesteel::builder().master("local[2]").strict().memory(1 << 10).listener(listener).build().unwrap()
     }
 
     pub fn assert_seen_in(&self, operations: &[&str]) {
