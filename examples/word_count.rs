@@ -11,9 +11,6 @@ use anyhow::Context as _;
 use compact_str::CompactString;
 use firesteel::prelude::*;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Splits at ASCII whitespace, as `tr -s '[:space:]'` does.
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', '\t', '\x0b', '\x0c']).filter(|word| !word.is_empty())

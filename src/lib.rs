@@ -17,6 +17,11 @@ pub use firesteel_shuffle as shuffle;
 #[cfg(feature = "ui")]
 pub use firesteel_web_ui::WebUi;
 
+/// Records that own memory are allocated by the million, and the system's allocator is much slower at that.
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
     pub use firesteel_rdd_core::{

@@ -8,9 +8,6 @@ use std::time::Instant;
 
 use anyhow::{Context as _, bail};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> anyhow::Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [workload, scale, seed, words, repeats] = &args[..] else {

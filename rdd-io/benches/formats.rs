@@ -23,9 +23,6 @@ use parquet::{
 use serde::{Deserialize, Serialize};
 use serde_arrow::schema::{SchemaLike, TracingOptions};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[derive(Clone, Serialize, Deserialize)]
 struct Sale {
     id: u64,

@@ -35,16 +35,19 @@
 //! ```
 
 mod aggregator;
+mod batch;
 mod bucket;
 pub mod codec;
 mod error;
 mod external;
 mod hash;
 mod memory;
+mod prefetch;
 mod storage;
 mod workspace;
 
 pub use aggregator::{Aggregator, Combine, Group, Reduce, Slot};
+pub use batch::{BATCH_BYTES, Batch};
 pub use bucket::{BlockSource, Layout, MapOutput, OutputStore, Route, ShuffleWriter, Slice, slices};
 pub use codec::{Record, SelfDescribing};
 pub use error::{Error, OutputId, Result};

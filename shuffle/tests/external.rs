@@ -83,7 +83,7 @@ fn write_combined(space: &Workspace, mut pairs: Vec<Pair>, reducers: usize) -> M
 
 fn side<'a>(space: &Workspace, pairs: &'a [Pair], is_stream: bool) -> JoinSide<'a, Pair, Error> {
     match is_stream {
-        true => JoinSide::Stream(Box::new(|visit| pairs.iter().cloned().try_for_each(visit))),
+        true => JoinSide::Stream(Box::new(|visit| pairs.chunks(7).try_for_each(|few| visit(&mut few.to_vec())))),
         false => JoinSide::Bucket(write(space, pairs, 1, 1).bucket(0).unwrap()),
     }
 }

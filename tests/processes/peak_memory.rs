@@ -18,7 +18,9 @@ fn within(budget: u64, slack: u64, job: impl FnOnce(&Context)) {
 }
 
 fn within_on(master: &str, budget: u64, slack: u64, job: impl FnOnce(&Context)) {
-    child::alone(&[], || {
+    // Beside a toy budget, the huge pages and the second's worth of freed ones that mimalloc keeps would hide the engine.
+    let no_hoarding = ["env", "MIMALLOC_ALLOW_THP=0", "MIMALLOC_PURGE_DELAY=0"];
+    child::alone(if budget < 256 * MIB { &no_hoarding } else { &[] }, || {
         let (running, has_ended) = channel::<()>();
         let sampler = std::thread::spawn(move || {
             let mut peak = 0;

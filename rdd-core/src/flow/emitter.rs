@@ -5,6 +5,8 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
+use firesteel_shuffle::BATCH_BYTES;
+
 use super::sink::{Lent, Sink};
 use crate::{
     data::Data,
@@ -12,11 +14,11 @@ use crate::{
     task::TaskContext,
 };
 
-/// How many plain records cross to the next operator at a time: a part of the CPU's first cache.
+/// How many plain records cross to the next operator at a time.
 const fn batch_len<T>() -> usize {
     match size_of::<T>() {
-        ..=16 => 512,
-        size if size <= 8192 => 8192 / size,
+        ..=16 => BATCH_BYTES / 16,
+        size if size <= BATCH_BYTES => BATCH_BYTES / size,
         _ => 1,
     }
 }
@@ -83,6 +85,11 @@ impl<'a, T> Emitter<'a, T> {
             }
             self.flush()?;
         }
+    }
+
+    /// Emits all of a batch of a few kilobytes, and leaves its buffer for the next.
+    pub(crate) fn emit_batch(&mut self, batch: &mut Vec<T>) -> Flow {
+        if self.task.is_lazy { self.emit_all(batch.drain(..)) } else { self.push_all(batch) }
     }
 
     /// Emits records that stay where they are. They are cloned only for a reader that needs to own them.

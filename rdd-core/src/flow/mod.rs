@@ -7,11 +7,13 @@
 //! A dynamic call separates each pair of operators. Plain data crosses it in batches. A record that owns memory
 //! crosses alone, since nothing says how large it is, and so only a few are ever alive.
 
+mod batches;
 mod emitter;
 mod records;
 mod sink;
 mod stack;
 
+pub(crate) use batches::{BatchReader, Batches};
 pub use emitter::Emitter;
 pub use records::Records;
 pub(crate) use sink::{Around, ByReference, ByValue};

@@ -2,7 +2,7 @@
 
 use std::mem::needs_drop;
 
-use firesteel_shuffle::codec::heap_size;
+use firesteel_shuffle::{BATCH_BYTES, codec::prefetch_heap};
 
 use crate::{data::Data, failure::Flow};
 
@@ -20,32 +20,26 @@ pub trait Sink<T> {
     /// Takes records that stay where they are, cloning them unless it needs only to look.
     #[inline]
     fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
-        let mut rest = lent.records;
-        while rest.len() > 4 {
-            let mut clones = (lent.clone_some)(rest);
-            rest = &rest[clones.len()..];
-            self.push_all(&mut clones)?;
-        }
-        rest.iter().try_for_each(|record| self.push((lent.clone_one)(record)))
+        lent.clone_into(self)
     }
 }
 
 /// Borrowed records, with the means to clone them for a reader that does not know that it can.
 pub struct Lent<'a, T> {
     records: &'a [T],
-    clone_one: fn(&T) -> T,
-    clone_some: fn(&[T]) -> Vec<T>,
+    clone: fn(&[T], &mut Vec<T>),
+    count_few: fn(&[T]) -> usize,
 }
 
-/// Clones the first few kilobytes of `records`, all at once so that their cache misses overlap.
-fn clone_some<T: Data>(records: &[T]) -> Vec<T> {
-    let mut room = 16usize << 10;
+/// How many of `records` make a batch. What they own starts loading, so that their cache misses overlap.
+fn count_few<T: Data>(records: &[T]) -> usize {
+    let mut room = BATCH_BYTES;
     let is_last = |record: &T| {
-        room = room.saturating_sub(heap_size(record));
+        room = room.saturating_sub(prefetch_heap(record));
         room == 0
     };
     let last = if needs_drop::<T>() { records.iter().position(is_last) } else { None };
-    records[..last.map_or(records.len(), |last| last + 1)].to_vec()
+    last.map_or(records.len(), |last| last + 1)
 }
 
 impl<'a, T> Lent<'a, T> {
@@ -53,7 +47,27 @@ impl<'a, T> Lent<'a, T> {
     where
         T: Data,
     {
-        Self { records, clone_one: T::clone, clone_some }
+        Self { records, clone: |records, clones| clones.extend_from_slice(records), count_few }
+    }
+
+    /// Shows the records a few kilobytes at a time, while the next few are loading.
+    pub(super) fn for_each_few(&self, look: &mut dyn FnMut(&[T]) -> Flow) -> Flow {
+        let (mut few, mut rest) = self.records.split_at((self.count_few)(self.records));
+        while !few.is_empty() {
+            let next = rest.split_at((self.count_few)(rest));
+            look(few)?;
+            (few, rest) = next;
+        }
+        Ok(())
+    }
+
+    pub(super) fn clone_into(&self, sink: &mut (impl Sink<T> + ?Sized)) -> Flow {
+        let mut clones = Vec::new();
+        self.for_each_few(&mut |few| {
+            (self.clone)(few, &mut clones);
+            // A batch flushes each operator after it, which is too much ado for what a filter has left.
+            if few.len() > 4 { sink.push_all(&mut clones) } else { clones.drain(..).try_for_each(|one| sink.push(one)) }
+        })
     }
 
     /// The records.

@@ -44,9 +44,7 @@ impl<K: Key, V: Data> Side<K, V> {
     /// Its pairs for the task's partition.
     pub(crate) fn open<'a>(&'a self, task: &'a TaskContext) -> Result<JoinSide<'a, (K, V), Stop>, Stop> {
         Ok(match &*self.0 {
-            Input::InPlace(parent) => {
-                JoinSide::Stream(Box::new(|visit| parent.read(task.partition(), &task.in_bulk(), visit)))
-            }
+            Input::InPlace(parent) => JoinSide::Stream(Box::new(|visit| parent.read_batches(&task.in_bulk(), visit))),
             Input::Shuffled(shuffle) => JoinSide::Bucket(shuffle.fetch(task)?),
         })
     }

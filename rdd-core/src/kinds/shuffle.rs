@@ -14,7 +14,7 @@ use crate::{
     data::{Data, Key, Portable},
     error::Result,
     failure::{Flow, Stop},
-    flow::{ByValue, Emitter, Sink},
+    flow::{ByValue, Emitter},
     ids::ShuffleId,
     lease::Released,
     lineage::{Dependency, ShuffleDependency},
@@ -61,23 +61,32 @@ impl Shuffle {
         is_sliced: bool,
         route: impl Fn(&T) -> Result<Route, Stop> + Portable,
     ) -> Self {
-        Self::new(parent, reducers, is_sliced, move |parent, layout, task| {
-            let mut writer = ShuffleWriter::new(task.workspace(), layout);
-            parent.read_refs(task.partition(), task, |record| Ok(writer.write(record, route(record)?)?))?;
-            Ok(writer.finish()?)
+        Self::routed_together(parent, reducers, is_sliced, move |records, routes| {
+            records.iter().zip(routes).try_for_each(|(record, place)| route(record).map(|route| *place = route))
         })
+    }
+
+    /// Like [`routed`](Self::routed), with a function that fills in the routes of several records at once.
+    pub(crate) fn routed_together<T: Data>(
+        parent: &Rdd<T>,
+        reducers: usize,
+        is_sliced: bool,
+        route: impl Fn(&[T], &mut [Route]) -> Flow + Portable,
+    ) -> Self {
+        Self::new(parent, reducers, is_sliced, move |parent, layout, task| write(parent, layout, task, &mut &route))
     }
 
     /// Deals records out in turn. Each map task starts at a reducer of its own, and deals alike on every attempt.
     pub(crate) fn round_robin<T: Data>(parent: &Rdd<T>, reducers: usize) -> Self {
         Self::new(parent, reducers, false, |parent, layout, task| {
             let mut reducer = hash_partition(stable_hash(&task.partition()), layout.reducers);
-            let (reducers, mut writer) = (layout.reducers, ShuffleWriter::new(task.workspace(), layout));
-            parent.read_refs(task.partition(), &task.in_repeatable_order(), |record| {
-                reducer = if reducer + 1 < reducers { reducer + 1 } else { 0 };
-                Ok(writer.write(record, Route { reducer, position: 0 })?)
-            })?;
-            Ok(writer.finish()?)
+            write(parent, layout, &task.in_repeatable_order(), &mut |_, routes| {
+                routes.fill_with(|| {
+                    reducer = if reducer + 1 < layout.reducers { reducer + 1 } else { 0 };
+                    Route { reducer, position: 0 }
+                });
+                Ok(())
+            })
         })
     }
 
@@ -107,9 +116,7 @@ impl Shuffle {
         Self::new(parent, partitioning.num_partitions(), true, move |parent, layout, task| {
             let locate = |key: &K, hash| partitioning.locate(key, hash);
             let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
-            let mut batches = Rebatch::new(|batch: &mut Vec<(K, V)>| writer.write_all(batch));
-            parent.compute(task.partition(), task, &mut batches)?;
-            batches.flush()?;
+            parent.read_batches(task, &mut |batch| writer.write_all(batch))?;
             writer.finish()
         })
     }
@@ -124,38 +131,17 @@ impl Shuffle {
     }
 }
 
-/// Gathers records that arrive alone into small batches, which it can bound because it can measure them.
-struct Rebatch<T, F> {
-    waiting: Vec<T>,
-    waiting_bytes: usize,
-    take: F,
-}
+type RouteAll<'a, T> = &'a mut dyn FnMut(&[T], &mut [Route]) -> Flow;
 
-impl<T: Data, F: FnMut(&mut Vec<T>) -> Flow> Rebatch<T, F> {
-    const BYTES: usize = 8 << 10;
-
-    fn new(take: F) -> Self {
-        Self { waiting: Vec::new(), waiting_bytes: 0, take }
-    }
-
-    fn flush(&mut self) -> Flow {
-        self.waiting_bytes = 0;
-        (self.take)(&mut self.waiting)
-    }
-}
-
-impl<T: Data, F: FnMut(&mut Vec<T>) -> Flow> Sink<T> for Rebatch<T, F> {
-    #[inline]
-    fn push(&mut self, record: T) -> Flow {
-        self.waiting_bytes += codec::memory_size(&record).max(1);
-        self.waiting.push(record);
-        if self.waiting_bytes < Self::BYTES { Ok(()) } else { self.flush() }
-    }
-
-    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
-        self.flush()?;
-        (self.take)(batch)
-    }
+/// The map side of a shuffle that does not combine.
+fn write<T: Data>(parent: &Rdd<T>, layout: Layout, task: &TaskContext, route: RouteAll<T>) -> Result<MapOutput, Stop> {
+    let (mut writer, mut routes) = (ShuffleWriter::new(task.workspace(), layout), Vec::new());
+    parent.read_slices(task, &mut |records| {
+        routes.resize(records.len(), Route::default());
+        route(records, &mut routes)?;
+        Ok(writer.write_all(records, &routes)?)
+    })?;
+    Ok(writer.finish()?)
 }
 
 /// Runs an operator whose order depends on memory and timing, and sorts its pairs if a reader needs a repeatable one.

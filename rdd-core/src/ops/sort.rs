@@ -53,13 +53,16 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
     pub fn sort_by_key_cmp_with(&self, partitions: usize, compare: impl Fn(&K, &K) -> Ordering + Portable) -> Self {
         let _operation = operation("sort_by_key_cmp_with");
         let ranges = self.ranges(partitions, compare);
-        let (partitioning, routes) = (Partitioning::new(partitions, ranges.clone()), ranges.clone());
-        let shuffle = Shuffle::routed(self, partitions, true, move |(key, _)| Ok(routes.route(key)));
+        let (partitioning, router) = (Partitioning::new(partitions, ranges.clone()), ranges.clone());
+        let shuffle = Shuffle::routed_together(self, partitions, true, move |pairs, routes| {
+            router.route_all(pairs, routes);
+            Ok(())
+        });
         ShuffledRdd::of(self, shuffle, partitioning, move |bucket, task, out| {
             let mut sorter = sorter(task, |a: &(K, V), b: &(K, V)| (ranges.compare)(&a.0, &b.0));
             slices(task.workspace(), [bucket]).try_for_each(|[slice]| {
                 slice.for_each(|(key, _)| ranges.route(key).position, |pair| sorter.insert(pair))?;
-                sorter.drain(|pair| out.emit(pair))
+                sorter.drain_batches(&mut |batch| out.emit_batch(batch))
             })
         })
     }
@@ -122,7 +125,7 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
             let has_met_loose_order = task.state.has_met_loose_order.get();
             produce(&mut |record| Ok(sorter.insert(record)?))?;
             task.state.has_met_loose_order.set(has_met_loose_order);
-            sorter.drain(|record| out.emit(record))
+            sorter.drain_batches(&mut |batch| out.emit_batch(batch))
         }
 
         if self.is_placed_by(&partitioning) {

@@ -1,6 +1,6 @@
 //! Placing keys by range, with bounds chosen from a sample.
 
-use std::{any::Any, cmp::Ordering};
+use std::{any::Any, cmp::Ordering, hint::select_unpredictable};
 
 use firesteel_shuffle::{Layout, Route, codec::memory_size, stable_hash};
 use serde::{Deserialize, Serialize};
@@ -110,10 +110,32 @@ pub(crate) struct Ranges<K: Data, F> {
 impl<K: Data, F: Fn(&K, &K) -> Ordering> Ranges<K, F> {
     #[inline]
     pub(crate) fn route(&self, key: &K) -> Route {
-        let Bounds { keys, slice_bits } = &*self.bounds;
-        let slice = keys.partition_point(|bound| (self.compare)(bound, key).is_lt());
+        self.routes([key])[0]
+    }
+
+    pub(crate) fn route_all<V>(&self, pairs: &[(K, V)], routes: &mut [Route]) {
+        let ((pairs, last_pairs), (routes, last_routes)) = (pairs.as_chunks::<8>(), routes.as_chunks_mut());
+        for (pairs, routes) in pairs.iter().zip(routes) {
+            *routes = self.routes(pairs.each_ref().map(|(key, _)| key));
+        }
+        last_pairs.iter().zip(last_routes).for_each(|((key, _), route)| *route = self.route(key));
+    }
+
+    /// A binary search is a chain of loads that each wait for the last, so several go in step.
+    #[inline]
+    fn routes<const N: usize>(&self, keys: [&K; N]) -> [Route; N] {
+        let Bounds { keys: bounds, slice_bits } = &*self.bounds;
+        let (mut slices, mut choices) = ([0; N], bounds.len() + 1);
+        while choices > 1 {
+            let half = choices / 2;
+            for (slice, key) in slices.iter_mut().zip(keys) {
+                let is_later = (self.compare)(&bounds[*slice + half - 1], key).is_lt();
+                *slice = select_unpredictable(is_later, *slice + half, *slice);
+            }
+            choices -= half;
+        }
         // The shift leaves the slice within its partition at the top, and drops the partition.
-        Route { reducer: slice >> slice_bits, position: (slice << (u16::BITS - slice_bits)) as u16 }
+        slices.map(|slice| Route { reducer: slice >> slice_bits, position: (slice << (u16::BITS - slice_bits)) as u16 })
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::{Rdd, node::Node};
 use crate::{
+    data::Data,
     failure::Flow,
-    flow::{Around, ByReference, ByValue, Records, Sink, with_room},
+    flow::{Around, BatchReader, Batches, ByReference, ByValue, Records, Sink, with_room},
     task::{AccumulatorPresence, Frame, TaskContext, UpdateOrigin},
 };
 
@@ -40,6 +41,18 @@ impl<T> Rdd<T> {
     pub fn records(&self, partition: usize, task: &TaskContext) -> Records<T> {
         let rdd = self.clone();
         Records::new(task, move |task, sink| rdd.compute(partition, task, sink))
+    }
+}
+
+impl<T: Data> Rdd<T> {
+    /// Hands the task's partition to `take` a few kilobytes at a time.
+    pub(crate) fn read_batches(&self, task: &TaskContext, take: &mut dyn FnMut(&mut Vec<T>) -> Flow) -> Flow {
+        Batches::run(BatchReader::Takes(take), |sink| self.compute(task.partition(), task, sink))
+    }
+
+    /// Like [`read_batches`](Self::read_batches), but cached records need no cloning.
+    pub(crate) fn read_slices(&self, task: &TaskContext, look: &mut dyn FnMut(&[T]) -> Flow) -> Flow {
+        Batches::run(BatchReader::Looks(look), |sink| self.compute(task.partition(), task, sink))
     }
 }
 

@@ -197,7 +197,7 @@ impl TaskContext {
     /// This partition's bucket from every map output of a shuffle.
     pub(crate) fn fetch(&self, shuffle: ShuffleId) -> Result<Vec<Block>, Stop> {
         let outputs = self.state.input.shuffles.get(&shuffle).ok_or(TaskFailure::ShuffleMissing(shuffle))?;
-        let blocks = self.state.env.block_source().fetch(outputs, self.partition, self.workspace())?;
+        let blocks = self.state.env.fetch(outputs, self.partition, self.workspace())?;
         let read = &mut self.state.metrics.borrow_mut().shuffle_read;
         blocks
             .iter()

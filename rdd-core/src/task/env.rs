@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Weak, atomic::AtomicBool};
 
-use firesteel_shuffle::{BlockSource, MapOutput, MemoryBudget, OutputId, OutputStore, Scratch, Workspace};
+use firesteel_shuffle::{
+    self as shuffle, Block, BlockSource, MapOutput, MemoryBudget, OutputId, OutputStore, Scratch, Workspace,
+};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -110,7 +112,10 @@ impl TaskEnv {
         self.outputs_by_shuffle.lock().entry(shuffle).or_default().push(id);
     }
 
-    pub(super) fn block_source(&self) -> &dyn BlockSource {
-        self.remote.as_deref().map_or(&self.outputs, |remote| remote)
+    pub(super) fn fetch(&self, outputs: &[OutputId], reducer: usize, space: &Workspace) -> shuffle::Result<Vec<Block>> {
+        match &self.remote {
+            Some(remote) => remote.fetch(outputs, reducer, space),
+            None => self.outputs.fetch_whole(outputs, reducer, space),
+        }
     }
 }

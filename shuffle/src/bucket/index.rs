@@ -15,6 +15,7 @@ pub(super) struct Entry {
     /// From the start of the run.
     pub offset: u64,
     pub header: BlockHeader,
+    pub checksum: u32,
 }
 
 /// The place counts too, so that an entry which is valid elsewhere does not pass here.
@@ -26,9 +27,9 @@ impl Entry {
     /// Lengths and offsets get 48 bits each. The record count, which a run's size limit keeps within 32 bits, is split
     /// over the bits above them.
     pub(super) fn encode(&self, place: usize) -> [u8; ENTRY_BYTES] {
-        let BlockHeader { len, records, checksum, slice, slice_bits, form } = self.header;
+        let BlockHeader { len, records, slice, slice_bits, form } = self.header;
         let slicing = u64::from(slice) << 16 | u64::from(slice_bits) << 8 | form as u64;
-        let mut words = [(self.reducer as u64) << 32 | slicing, len, self.offset, u64::from(checksum)];
+        let mut words = [(self.reducer as u64) << 32 | slicing, len, self.offset, u64::from(self.checksum)];
         words[1] |= (records & 0xffff) << 48;
         words[2] |= (records >> 16) << 48;
         words[3] |= guard(place, words) << 32;
@@ -37,28 +38,54 @@ impl Entry {
         bytes
     }
 
+    #[inline]
     fn decode(bytes: &[u8; ENTRY_BYTES], place: usize) -> Option<Self> {
         const LOW_48: u64 = (1 << 48) - 1;
         let [key, len, offset, sums] = std::array::from_fn(|word| u64::from_le_bytes(bytes.as_chunks().0[word]));
         let header = BlockHeader {
             len: len & LOW_48,
             records: len >> 48 | (offset >> 48) << 16,
-            checksum: sums as u32,
             slice: (key >> 16) as u16,
             slice_bits: (key >> 8) as u8,
             form: if key as u8 == 0 { Form::Values } else { Form::Combiners },
         };
         let is_intact = guard(place, [key, len, offset, sums & 0xffff_ffff]) == sums >> 32;
-        is_intact.then_some(Self { reducer: (key >> 32) as usize, offset: offset & LOW_48, header })
+        is_intact.then_some(Self {
+            reducer: (key >> 32) as usize,
+            offset: offset & LOW_48,
+            header,
+            checksum: sums as u32,
+        })
     }
 }
 
-/// Visits one reducer's entries, or returns `None` if the index is damaged.
-pub(super) fn search(index: &[u8], reducer: usize, mut visit: impl FnMut(Entry)) -> Option<()> {
+/// Where `reducer`'s entries begin. They are spread about evenly, so two guesses land near, and save most cache misses.
+#[inline]
+fn find_first(entries: &[[u8; ENTRY_BYTES]], reducer: usize, reducers: usize) -> usize {
+    let reducer_of = |bytes: &[u8; ENTRY_BYTES]| (u64::from_le_bytes(bytes.as_chunks().0[0]) >> 32) as usize;
+    let per_reducer = entries.len() as f32 / reducers as f32;
+    let guess = (reducer as f32 * per_reducer) as usize;
+    let shortfall = entries.get(guess).map_or(0.0, |bytes| reducer as f32 - reducer_of(bytes) as f32);
+    let guess = ((guess as f32 + shortfall * per_reducer) as usize).min(entries.len());
+
+    let is_before = |bytes: &[u8; ENTRY_BYTES]| reducer_of(bytes) < reducer;
+    let mut reach = 2;
+    loop {
+        let (start, end) = (guess.saturating_sub(reach), (guess + reach).min(entries.len()));
+        if (start == 0 || is_before(&entries[start])) && entries.get(end).is_none_or(|bytes| !is_before(bytes)) {
+            return start + entries[start..end].partition_point(is_before);
+        }
+        reach *= 4;
+    }
+}
+
+/// Visits the entries of one of `reducers`, or returns `None` if the index is damaged.
+#[inline]
+pub(super) fn search(index: &[u8], reducer: usize, reducers: usize, mut visit: impl FnMut(Entry)) -> Option<()> {
     let entries = index.as_chunks::<ENTRY_BYTES>().0;
     let entry = |place: usize| Entry::decode(&entries[place], place);
     // The search reads entries unverified. If the two beside the place that it finds are sound, the place is right.
-    let first = entries.partition_point(|bytes| (u64::from_le_bytes(bytes.as_chunks().0[0]) >> 32) < reducer as u64);
+    let first = find_first(entries, reducer, reducers);
     if first > 0 && entry(first - 1)?.reducer >= reducer {
         return None;
     }

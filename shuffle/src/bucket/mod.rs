@@ -1,14 +1,16 @@
 //! The shuffle itself: records go into a bucket per reducer, and come out a slice at a time.
 
 mod buffer;
+mod gather;
 mod index;
+mod layout;
 mod output;
 mod runs;
 mod slice;
 mod writer;
 
+pub use layout::{Layout, Route};
 pub use output::{BlockSource, MapOutput, OutputStore};
-pub use runs::{Layout, Route};
 pub(crate) use runs::{Overflow, RunWriter};
 pub(crate) use slice::hashed_position;
 pub use slice::{Slice, slices};

@@ -5,10 +5,10 @@ use std::{ops::Range, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::index;
+use super::{gather::Gathered, index, layout::Layout};
 use crate::{
     error::{Error, OutputId, Result},
-    storage::{Block, Store},
+    storage::{Block, Bytes, Store},
     workspace::Workspace,
 };
 
@@ -23,6 +23,7 @@ pub(super) struct Run {
 /// What one attempt at a map task wrote. Its file is removed when it and its blocks have been dropped.
 #[derive(Debug, Default)]
 pub struct MapOutput {
+    pub(super) layout: Layout,
     pub(super) runs: Vec<Run>,
     /// How many records it holds, after any combining.
     pub records: u64,
@@ -39,21 +40,25 @@ pub struct MapOutput {
 impl MapOutput {
     /// One reducer's blocks.
     pub fn bucket(&self, reducer: usize) -> Result<Vec<Block>> {
-        let mut blocks = Vec::new();
-        self.find_bucket(reducer, None, &mut blocks).map(|()| blocks)
+        let mut blocks = Gathered::new(None);
+        self.find_bucket(reducer, None, &mut blocks).map(|()| blocks.finish())
     }
 
-    pub(super) fn find_bucket(&self, reducer: usize, origin: Option<OutputId>, blocks: &mut Vec<Block>) -> Result<()> {
-        let mut is_file_checked = false;
+    fn find_bucket(&self, reducer: usize, origin: Option<OutputId>, blocks: &mut Gathered) -> Result<()> {
+        let mut mapped = None::<Arc<Bytes>>;
         for Run { store, start, index } in &self.runs {
             let lost = |damage: &dyn std::fmt::Display| Error::Lost { output: origin, reason: store.describe(damage) };
-            if store.is_on_disk() && !std::mem::replace(&mut is_file_checked, true) {
-                store.check().map_err(|cause| lost(&cause))?;
-            }
-            let bytes = store.bytes().map_err(|cause| lost(&cause))?;
-            let found = index::search(&bytes[index.clone()], reducer, |entry| {
-                blocks.push(Block { store: store.clone(), offset: start + entry.offset, header: entry.header, origin });
-            });
+            let bytes = match (store.in_memory(), &mut mapped) {
+                (Some(bytes), _) => bytes,
+                // All the runs that are on disk are in one file.
+                (None, Some(file)) => file,
+                (None, unopened) => {
+                    let file = store.check().and_then(|()| store.bytes()).map_err(|cause| lost(&cause))?;
+                    &unopened.insert(file)[..]
+                }
+            };
+            let add = |entry| blocks.add(store, *start, entry, origin);
+            let found = index::search(&bytes[index.clone()], reducer, self.layout.reducers, add);
             found.ok_or_else(|| lost(&"its index is damaged"))?;
         }
         Ok(())
@@ -62,7 +67,8 @@ impl MapOutput {
 
 /// Where a reducer gets its blocks: from this process's outputs, or over a network.
 pub trait BlockSource: Send + Sync {
-    /// The blocks of `reducer`'s bucket in each of `outputs`, in the order of `outputs`.
+    /// The blocks of `reducer`'s bucket in each of `outputs`. Unless they are sliced, they come in the order of
+    /// `outputs`, and each has the right [`origin`](Block::origin), so that parts of a bucket can be put back in order.
     fn fetch(&self, outputs: &[OutputId], reducer: usize, space: &Workspace) -> Result<Vec<Block>>;
 }
 
@@ -87,16 +93,29 @@ impl OutputStore {
     pub fn count(&self) -> usize {
         self.0.read().len()
     }
+
+    /// Like [`BlockSource::fetch`], for a reader that fetches nowhere else and so needs no origins.
+    pub fn fetch_whole(&self, outputs: &[OutputId], reducer: usize, space: &Workspace) -> Result<Vec<Block>> {
+        self.gather(outputs, reducer, space, true)
+    }
+
+    fn gather(&self, outputs: &[OutputId], reducer: usize, space: &Workspace, is_whole: bool) -> Result<Vec<Block>> {
+        space.check_cancelled()?;
+        let (held, mut blocks) = (self.0.read(), Gathered::new(Some(space.budget())));
+        for &id in outputs {
+            let missing = || Error::Lost { output: Some(id), reason: "its executor does not have it".to_owned() };
+            let output = held.get(&id).ok_or_else(missing)?;
+            output.find_bucket(reducer, Some(id), &mut blocks)?;
+            if !is_whole && !output.layout.is_sliced {
+                blocks.end_joined();
+            }
+        }
+        Ok(blocks.finish())
+    }
 }
 
 impl BlockSource for OutputStore {
     fn fetch(&self, outputs: &[OutputId], reducer: usize, space: &Workspace) -> Result<Vec<Block>> {
-        space.check_cancelled()?;
-        let (held, mut blocks) = (self.0.read(), Vec::new());
-        for &id in outputs {
-            let missing = || Error::Lost { output: Some(id), reason: "its executor does not have it".to_owned() };
-            held.get(&id).ok_or_else(missing)?.find_bucket(reducer, Some(id), &mut blocks)?;
-        }
-        Ok(blocks)
+        self.gather(outputs, reducer, space, false)
     }
 }

@@ -4,13 +4,14 @@ use std::{hash::Hash, time::Instant};
 
 use super::{
     buffer::RunBuffer,
+    layout::{Layout, Route},
     output::{MapOutput, Run},
     slice::slice_bytes,
 };
 use crate::{
     codec::{Encoder, Record},
     error::Result,
-    hash::{hash_partition, position, stable_hash},
+    hash::{position, stable_hash},
     memory::Reservation,
     storage::{Block, BlockFile, Form, Store},
     workspace::Workspace,
@@ -19,59 +20,12 @@ use crate::{
 /// Small runs are rearranged within the CPU's cache. Runs grow with the output, so that its blocks stay few.
 const RUN_BYTES: std::ops::RangeInclusive<usize> = 8 << 20..=128 << 20;
 
-/// Below this, the cost of a block outweighs what slicing gains.
-const LEAST_BLOCK_BYTES: usize = 4 << 10;
-
-/// Beyond this many blocks, the places being written to no longer fit in the CPU's cache.
-const MOST_BLOCKS: usize = 1 << 13;
+/// Below either of these, the cost of a block outweighs what slicing gains.
+const LEAST_BLOCK_BYTES: usize = 2 << 10;
+const LEAST_BLOCK_RECORDS: usize = 4;
 
 /// Above this many reducers nobody looks at where their input is.
 const MOST_SIZED_REDUCERS: usize = 1000;
-
-/// The shape of a shuffle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Layout {
-    /// How many map tasks there are. Each assumes that the others write about as much as it does.
-    pub maps: usize,
-    /// How many buckets each writes, up to [`Layout::MOST_REDUCERS`].
-    pub reducers: usize,
-    /// Whether reducers will read by [`Slice`](crate::Slice).
-    pub is_sliced: bool,
-}
-
-impl Layout {
-    /// The widest shuffle.
-    pub const MOST_REDUCERS: usize = 1 << 24;
-
-    /// The most slices that a bucket can have, as a power of two.
-    pub fn most_slice_bits(&self) -> u32 {
-        if self.is_sliced { (MOST_BLOCKS / self.reducers.max(1)).max(1).ilog2() } else { 0 }
-    }
-}
-
-/// Where a record goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Route {
-    /// Its bucket.
-    pub reducer: usize,
-    /// Its place within the bucket. Slices are ranges of positions, and are read in ascending order.
-    pub position: u16,
-}
-
-impl Route {
-    /// The route into `reducer`'s bucket that aggregations and joins expect, for a key with this [`stable_hash`].
-    #[inline]
-    pub fn in_bucket(reducer: usize, hash: u64) -> Self {
-        Self { reducer, position: position(hash, 0) }
-    }
-
-    /// The route of a key under hash partitioning.
-    #[inline]
-    pub fn by_hash(key: &impl Hash, reducers: usize) -> Self {
-        let hash = stable_hash(key);
-        Self::in_bucket(hash_partition(hash, reducers), hash)
-    }
-}
 
 /// Writes records of any type as runs.
 pub(crate) struct RunWriter {
@@ -95,17 +49,37 @@ impl RunWriter {
         Self {
             space: space.clone(),
             layout,
-            buffer: RunBuffer::new(layout.most_slice_bits()),
+            buffer: RunBuffer::new(layout),
             memory: space.work_memory(),
             next_check: space.budget().floor().min(64 << 10),
             fixed_slice_bits: None,
             may_stay_in_memory: true,
             file: BlockFile::new(space.scratch(), "shuffle"),
-            output: MapOutput { bytes_by_reducer: vec![0; sized_reducers], ..MapOutput::default() },
+            output: MapOutput { layout, bytes_by_reducer: vec![0; sized_reducers], ..MapOutput::default() },
         }
     }
 
-    #[inline(always)]
+    /// Adds each record to the bucket that its route names.
+    pub(crate) fn push_all<T: Record>(
+        &mut self,
+        encoder: &mut Encoder<T>,
+        mut records: &[T],
+        mut routes: &[Route],
+        form: Form,
+    ) -> Result<()> {
+        assert_eq!(records.len(), routes.len(), "each record needs a route");
+        while !records.is_empty() {
+            if self.buffer.size() > self.next_check {
+                self.make_room()?;
+            }
+            let count = self.buffer.encode_some(encoder, records, self.next_check)?;
+            self.buffer.label(&routes[..count], form);
+            (records, routes) = (&records[count..], &routes[count..]);
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub(crate) fn push<T: Record>(
         &mut self,
         encoder: &mut Encoder<T>,
@@ -113,20 +87,15 @@ impl RunWriter {
         route: Route,
         form: Form,
     ) -> Result<()> {
-        assert!(route.reducer < self.layout.reducers, "a record is routed to a reducer that does not exist");
-        if self.buffer.size() > self.next_check {
-            self.make_room()?;
-        }
-        let start = self.buffer.bytes.len();
-        encoder.encode(record, &mut self.buffer.bytes)?;
-        self.buffer.label(start, route.reducer, route.position, form);
-        Ok(())
+        self.push_all(encoder, std::slice::from_ref(record), &[route], form)
     }
 
     #[cold]
     fn make_room(&mut self) -> Result<()> {
         let size = self.buffer.size();
-        let limit = (self.output.bytes as usize / 2).clamp(*RUN_BYTES.start(), *RUN_BYTES.end());
+        // A block in a file costs a read, and so is worth more to avoid than a cache miss.
+        let share = if self.output.runs.last().is_some_and(|run| run.store.is_on_disk()) { 2 } else { 16 };
+        let limit = (self.output.bytes as usize / share).clamp(*RUN_BYTES.start(), *RUN_BYTES.end());
         // Take as large a step as the budget allows, but leave a small output with a small buffer.
         let steps = std::iter::successors(Some(limit.min(size * 16)), |step| Some(step / 4 * 3));
         let mut steps = steps.take_while(|&step| step > size + size / 4);
@@ -140,14 +109,15 @@ impl RunWriter {
         self.seal(false, was_refused)?;
         if size > 2 * self.next_check {
             // One huge record has stretched the buffer far past its reservation.
-            self.buffer = RunBuffer::new(self.layout.most_slice_bits());
+            self.buffer = RunBuffer::new(self.layout);
         }
         Ok(())
     }
 
     fn slice_bits(&self, is_last: bool) -> u32 {
         let (bytes, Layout { maps, reducers, .. }) = (self.buffer.bytes.len(), self.layout);
-        let affordable = (bytes / reducers / LEAST_BLOCK_BYTES).max(1).ilog2();
+        let affordable =
+            ((bytes / LEAST_BLOCK_BYTES).min(self.buffer.records() / LEAST_BLOCK_RECORDS) / reducers).max(1).ilog2();
         let reducer_bytes = (self.output.bytes as usize + bytes).saturating_mul(maps) / reducers;
         let wanted = reducer_bytes.div_ceil(slice_bytes(&self.space)).next_power_of_two().ilog2();
         // Until the last run there is no telling how much more will come.
@@ -158,15 +128,16 @@ impl RunWriter {
         self.space.check_cancelled()?;
         let started = Instant::now();
         let slice_bits = self.fixed_slice_bits.unwrap_or_else(|| self.slice_bits(is_last));
-        let mut plan = self.buffer.plan(self.layout.reducers, slice_bits);
+        let mut plan = self.buffer.plan(slice_bits);
         let (len, data_len, records) = (plan.len(), plan.data_len(), self.buffer.records() as u64);
-        let kept =
-            self.may_stay_in_memory.then(|| Store::try_in_memory(self.space.budget(), len, |run| plan.write(run)));
+        let kept = self
+            .may_stay_in_memory
+            .then(|| Store::try_in_memory(self.space.budget(), len, |run| plan.write(run, false)));
         let (store, start) = match kept.flatten() {
             Some(store) => (store, 0),
             None => {
                 let file = self.file.file()?;
-                let start = file.append_mapped(len, |run| plan.write(run))?;
+                let start = file.append_mapped(len, |run| plan.write(run, true))?;
                 // A map output belongs in a file, so only a run that was cut short counts as a spill.
                 if was_refused || self.fixed_slice_bits.is_some() {
                     self.space.count_spill(records, data_len as u64);
@@ -233,8 +204,6 @@ impl Overflow {
     }
 
     pub(crate) fn finish(self) -> Result<Vec<Block>> {
-        let mut blocks = Vec::new();
-        self.runs.finish(0)?.find_bucket(0, None, &mut blocks)?;
-        Ok(blocks)
+        self.runs.finish(0)?.bucket(0)
     }
 }

@@ -7,6 +7,7 @@
 use std::{hash::Hash, sync::Arc};
 
 use crate::{
+    batch::Batch,
     codec::Record,
     error::{Error, Result},
     hash::{position, stable_hash},
@@ -49,10 +50,10 @@ pub fn slices<const N: usize>(
     slices.into_iter().filter(|sides| sides.iter().any(|slice| !slice.blocks.is_empty()))
 }
 
-/// As many bits as the size calls for, unless reading coarse blocks again would add more than half to the work.
+/// As many bits as the size calls for, unless reading coarse blocks again would add more than an eighth to the work.
 fn choose_bits<'a>(space: &Workspace, blocks: impl Iterator<Item = &'a Block>) -> u32 {
     /// However small a block is, listing it again takes memory and reading it again takes time.
-    const LEAST_COST: u64 = 2 << 10;
+    const LEAST_COST: u64 = 1 << 10;
     let (mut cost_by_bits, mut total) = ([0u64; u16::BITS as usize], 0);
     for Block { header, .. } in blocks {
         cost_by_bits[usize::from(header.slice_bits)] += header.len.max(LEAST_COST);
@@ -62,7 +63,7 @@ fn choose_bits<'a>(space: &Workspace, blocks: impl Iterator<Item = &'a Block>) -
         cost_by_bits.iter().zip(0..).map(|(cost, block_bits)| cost << bits.saturating_sub(block_bits)).sum()
     };
     let wanted = total.div_ceil(slice_bytes(space) as u64).next_power_of_two().ilog2().min(u16::BITS - 1);
-    (0..=wanted).rev().find(|&bits| cost(bits) <= cost(0) + total / 2).unwrap_or(0)
+    (0..=wanted).rev().find(|&bits| cost(bits) <= cost(0) + total / 8).unwrap_or(0)
 }
 
 impl Slice {
@@ -87,6 +88,17 @@ impl Slice {
         self.blocks().try_for_each(|block| self.read(block?, &position_of, &mut visit))
     }
 
+    /// Like [`for_each`](Self::for_each), a few kilobytes at a time, for a visitor that takes them all.
+    pub fn for_each_batch<T: Record, E: From<Error>>(
+        &self,
+        position_of: impl Fn(&T) -> u16,
+        visit: &mut dyn FnMut(&mut Vec<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut batch = Batch::default();
+        self.for_each(position_of, |record| if batch.fills_with(record) { batch.hand_to(visit) } else { Ok(()) })?;
+        batch.hand_to(visit)
+    }
+
     /// Decodes pairs that were routed by the hash of their key.
     #[inline]
     pub fn for_each_pair<K: Record + Hash, V: Record, E: From<Error>>(
@@ -99,7 +111,8 @@ impl Slice {
     /// Its blocks. Each file is checked as it is reached, since it may have been cut short since the fetch.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Result<&Block>> {
         let mut checked = None;
-        self.blocks.iter().map(move |block| {
+        self.blocks.iter().enumerate().map(move |(place, block)| {
+            self.blocks.get(place + 1).inspect(|next| next.prefetch());
             let is_checked = checked.replace(&block.store).is_some_and(|store| Arc::ptr_eq(store, &block.store));
             if is_checked { Ok(block) } else { block.check_file().map(|()| block) }
         })

@@ -1,8 +1,9 @@
 //! The map side of a shuffle that does not combine.
 
 use super::{
+    layout::{Layout, Route},
     output::MapOutput,
-    runs::{Layout, Route, RunWriter},
+    runs::RunWriter,
 };
 use crate::{
     codec::{Encoder, Record, digest_onto},
@@ -47,11 +48,19 @@ impl<T: Record> ShuffleWriter<T> {
     ///
     /// # Panics
     /// If the route's reducer is not one of the layout's.
-    #[inline(always)]
     pub fn write(&mut self, record: &T, route: Route) -> Result<()> {
-        let hash = digest_onto(mix(0x1319_8a2e_0370_7344, route.reducer as u64), record);
-        self.fingerprint = self.fingerprint.wrapping_add(hash);
-        self.runs.push(&mut self.encoder, record, route, Form::Values)
+        self.write_all(std::slice::from_ref(record), &[route])
+    }
+
+    /// Adds several records, which is faster. A few kilobytes at a time is best.
+    ///
+    /// # Panics
+    /// Unless each has a route to one of the layout's reducers.
+    pub fn write_all(&mut self, records: &[T], routes: &[Route]) -> Result<()> {
+        let digest =
+            |(record, route): (&T, &Route)| digest_onto(mix(0x1319_8a2e_0370_7344, route.reducer as u64), record);
+        self.fingerprint = records.iter().zip(routes).map(digest).fold(self.fingerprint, u64::wrapping_add);
+        self.runs.push_all(&mut self.encoder, records, routes, Form::Values)
     }
 
     /// Ends the output, which never changes afterwards.

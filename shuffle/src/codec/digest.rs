@@ -10,7 +10,7 @@ use std::{
 use foldhash::fast::FixedState;
 use serde::{Serialize, Serializer, ser};
 
-use super::inspection::Unreadable;
+use super::{byte_vector, inspection::Unreadable};
 use crate::hash::mix;
 
 const START: u64 = 0x243f_6a88_85a3_08d3;
@@ -125,6 +125,9 @@ impl Serializer for Digest {
 
     #[inline]
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, elements: I) -> Hashed {
+        if let Some(bytes) = byte_vector::as_bytes(&elements) {
+            return self.serialize_bytes(bytes);
+        }
         let mut elements = elements.into_iter();
         let Self(start) = self.serialize_seq(Some(elements.size_hint().0))?;
         if has_no_order::<I>() {

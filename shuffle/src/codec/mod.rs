@@ -3,6 +3,7 @@
 //! The format is compact because it names no fields, so a type that writes other fields than it reads would come
 //! back scrambled. An [`Encoder`] refuses such a type, and [`SelfDescribing`] carries it.
 
+mod byte_vector;
 mod compact;
 mod digest;
 mod inspection;
@@ -30,6 +31,12 @@ impl<T: Serialize + DeserializeOwned> Record for T {}
 #[inline]
 pub fn heap_size<T: Serialize>(value: &T) -> usize {
     if needs_drop::<T>() { probe::survey(value).heap } else { 0 }
+}
+
+/// Like [`heap_size`], and starts loading the value's strings and bytes into the CPU's cache.
+#[inline]
+pub fn prefetch_heap<T: Serialize>(value: &T) -> usize {
+    if needs_drop::<T>() { probe::survey_and_prefetch(value).heap } else { 0 }
 }
 
 /// The same value with no spare capacity, which [`heap_size`] cannot see. Use it on what is to be kept.
@@ -71,7 +78,7 @@ impl<T: Record> Encoder<T> {
     #[inline(always)]
     pub fn encode(&mut self, record: &T, bytes: &mut Vec<u8>) -> Result<()> {
         let start = bytes.len();
-        compact::write(&mut *bytes, record)?;
+        compact::append(bytes, record)?;
         let survey = probe::survey(record);
         if survey.omits_a_field {
             return Err(compact::error::<T>("it leaves out a field"));

@@ -3,10 +3,13 @@
 //! Each call returns the inline size that such a value usually has, because the elements of a collection arrive
 //! behind references. For plain data the whole walk compiles away.
 
-use serde::{Serialize, Serializer, ser};
+use serde::{
+    Serialize, Serializer,
+    ser::{self, SerializeSeq},
+};
 
-use super::{inspection::Unreadable, self_describing};
-use crate::hash::mix;
+use super::{byte_vector, inspection::Unreadable, self_describing};
+use crate::{hash::mix, prefetch::prefetch_bytes};
 
 /// What a walk over one value found.
 #[derive(Default)]
@@ -17,14 +20,17 @@ pub(super) struct Survey {
     pub shape: u128,
     /// Whether `skip_serializing_if` dropped a field.
     pub omits_a_field: bool,
+    prefetches: bool,
 }
 
 #[inline]
 pub(super) fn survey<T: Serialize>(value: &T) -> Survey {
-    let mut survey = Survey::default();
-    // A value that cannot be serialized is reported where it is written.
-    let _ = survey.field(value);
-    survey
+    Survey::default().of(value)
+}
+
+#[inline]
+pub(super) fn survey_and_prefetch<T: Serialize>(value: &T) -> Survey {
+    Survey { prefetches: true, ..Survey::default() }.of(value)
 }
 
 const POINTER: usize = size_of::<usize>();
@@ -33,6 +39,13 @@ const VECTOR: usize = size_of::<Vec<u8>>();
 type Inline = Result<usize, Unreadable>;
 
 impl Survey {
+    #[inline]
+    fn of<T: Serialize>(mut self, value: &T) -> Self {
+        // A value that cannot be serialized is reported where it is written.
+        let _ = self.field(value);
+        self
+    }
+
     #[inline]
     fn allocation(&mut self, bytes: usize) {
         // Allocators add a header and round up.
@@ -94,6 +107,9 @@ impl<'a> Serializer for &'a mut Survey {
 
     #[inline]
     fn serialize_bytes(self, bytes: &[u8]) -> Inline {
+        if self.prefetches {
+            prefetch_bytes(bytes);
+        }
         self.allocation(bytes.len());
         Ok(VECTOR)
     }
@@ -146,6 +162,16 @@ impl<'a> Serializer for &'a mut Survey {
     }
 
     #[inline]
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, elements: I) -> Inline {
+        if let Some(bytes) = byte_vector::as_bytes(&elements) {
+            return self.serialize_bytes(bytes);
+        }
+        let mut sequence = self.serialize_seq(None)?;
+        elements.into_iter().try_for_each(|element| sequence.serialize_element(&element))?;
+        sequence.end()
+    }
+
+    #[inline]
     fn serialize_map(self, len: Option<usize>) -> Result<Elements<'a>, Unreadable> {
         self.serialize_seq(len)
     }
@@ -188,7 +214,7 @@ pub(super) struct Elements<'a> {
     widest_key: usize,
 }
 
-impl ser::SerializeSeq for Elements<'_> {
+impl SerializeSeq for Elements<'_> {
     type Ok = usize;
     type Error = Unreadable;
 
@@ -216,7 +242,7 @@ impl ser::SerializeMap for Elements<'_> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unreadable> {
-        ser::SerializeSeq::serialize_element(self, value)
+        self.serialize_element(value)
     }
 
     fn end(self) -> Inline {

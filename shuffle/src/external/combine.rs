@@ -91,12 +91,14 @@ where
     #[inline(never)]
     fn pass_through(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
         self.pause_left = self.pause_left.saturating_sub(batch.len());
-        for pair in batch.iter() {
-            let hash = stable_hash(&pair.0);
-            self.fingerprint = self.fingerprint.wrapping_add(digest_onto(hash, &pair.1));
-            let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
-            self.runs.push(&mut self.values, pair, route, Form::Values)?;
+        let (mut routes, mut fingerprint) = (vec![Route::default(); batch.len()], self.fingerprint);
+        for ((key, value), route) in batch.iter().zip(&mut routes) {
+            let hash = stable_hash(key);
+            fingerprint = fingerprint.wrapping_add(digest_onto(hash, value));
+            *route = Route::in_bucket((self.partition)(key, hash)?, hash);
         }
+        self.fingerprint = fingerprint;
+        self.runs.push_all(&mut self.values, batch, &routes, Form::Values)?;
         batch.clear();
         Ok(())
     }

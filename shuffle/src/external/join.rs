@@ -9,7 +9,7 @@ use std::hash::Hash;
 
 use super::join_table::JoinTable;
 use crate::{
-    bucket::{Overflow, Slice, slices},
+    bucket::{Overflow, Slice, hashed_position, slices},
     codec::{Encoder, Record, trimmed},
     error::{Error, Result},
     storage::{Block, Form},
@@ -51,14 +51,14 @@ impl JoinKind {
     }
 }
 
-type Visit<'a, T, E> = &'a mut dyn FnMut(T) -> Result<(), E>;
+type Visit<'a, T, E> = &'a mut dyn FnMut(&mut Vec<T>) -> Result<(), E>;
 type Produce<'a, T, E> = Box<dyn FnOnce(Visit<T, E>) -> Result<(), E> + 'a>;
 
 /// One input of a [`join`].
 pub enum JoinSide<'a, T, E> {
     /// A bucket of pairs that were routed by [`Route::in_bucket`](crate::Route::in_bucket).
     Bucket(Vec<Block>),
-    /// A function that hands each pair to the visitor that it is given.
+    /// A function that hands its pairs, a few kilobytes at a time, to a visitor that takes them all.
     Stream(Produce<'a, T, E>),
 }
 
@@ -72,9 +72,13 @@ impl<K: Record + Hash, X: Record, E: From<Error>> JoinSide<'_, (K, X), E> {
 
     /// Visits its pairs in order.
     pub fn for_each(self, space: &Workspace, mut visit: impl FnMut((K, X)) -> Result<(), E>) -> Result<(), E> {
+        self.for_each_batch(space, &mut |batch| batch.drain(..).try_for_each(&mut visit))
+    }
+
+    fn for_each_batch(self, space: &Workspace, visit: Visit<(K, X), E>) -> Result<(), E> {
         match self {
-            Self::Bucket(blocks) => Slice::whole(space, blocks).for_each_pair(visit),
-            Self::Stream(produce) => produce(&mut visit),
+            Self::Bucket(blocks) => Slice::whole(space, blocks).for_each_batch(hashed_position, visit),
+            Self::Stream(produce) => produce(visit),
         }
     }
 
@@ -92,7 +96,7 @@ fn write_out<K: Record + Hash, X: Record, E: From<Error>>(
     produce: impl FnOnce(Visit<(K, X), E>) -> Result<(), E>,
 ) -> Result<Vec<Block>, E> {
     let mut encoder = Encoder::default();
-    produce(&mut |pair| Ok(overflow.push(&mut encoder, &pair, Form::Values)?))?;
+    produce(&mut |batch| batch.drain(..).try_for_each(|pair| Ok(overflow.push(&mut encoder, &pair, Form::Values)?)))?;
     Ok(overflow.finish()?)
 }
 
@@ -137,8 +141,12 @@ where
             building_right.join_slices(&right, &left, must_finish, |k, w, v| emit(k, v, w))?
         };
         if !is_done {
-            let left = write_out(Overflow::spill(space, depth + 1), |visit| left.for_each_pair::<K, V, E>(visit))?;
-            let right = write_out(Overflow::spill(space, depth + 1), |visit| right.for_each_pair::<K, W, E>(visit))?;
+            let left = write_out(Overflow::spill(space, depth + 1), |visit| {
+                left.for_each_batch::<(K, V), E>(hashed_position, visit)
+            })?;
+            let right = write_out(Overflow::spill(space, depth + 1), |visit| {
+                right.for_each_batch::<(K, W), E>(hashed_position, visit)
+            })?;
             waiting.extend(slices(space, [left, right]).map(|sides| (sides, depth + 1, built_bytes)));
         }
     }
@@ -181,7 +189,10 @@ impl<'a, K: Record + Hash + Eq + Clone, B: Record + Clone> Builder<'a, K, B> {
             return Ok(Some([overflow.finish()?, streamed.into_bucket(space)?]));
         }
         let keeps_unmatched = self.kind.right_only;
-        streamed.for_each(space, |pair| self.probe(pair, keeps_unmatched, &mut emit).map(drop))?;
+        streamed.for_each_batch(space, &mut |batch| {
+            self.table.prefetch(batch);
+            batch.drain(..).try_for_each(|pair| self.probe(pair, keeps_unmatched, &mut emit).map(drop))
+        })?;
         self.finish_table(&mut emit).map(|()| None)
     }
 

@@ -9,6 +9,7 @@ use crate::{
     codec::heap_size,
     hash::{stable_hash, table_hash},
     memory::Reservation,
+    prefetch::{is_large, prefetch_entry},
     workspace::Workspace,
 };
 
@@ -84,6 +85,13 @@ impl<K: Hash + Eq + Serialize, B: Serialize> JoinTable<K, B> {
             }
         }
         None
+    }
+
+    /// Starts loading the entries that these keys most likely have, unless the table fits in the CPU's cache.
+    pub(super) fn prefetch<X>(&self, pairs: &[(K, X)]) {
+        if is_large(&self.heads) {
+            pairs.iter().for_each(|(key, _)| prefetch_entry(&self.heads, hash_of(key)));
+        }
     }
 
     /// A key's values, which from now on count as matched.

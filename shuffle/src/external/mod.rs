@@ -4,7 +4,6 @@ mod aggregate;
 mod combine;
 mod join;
 mod join_table;
-mod prefetch;
 mod sort;
 mod table;
 mod tape;

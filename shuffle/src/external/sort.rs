@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::tape::Spool;
 use crate::{
+    batch::Batch,
     codec::{Record, heap_size},
     error::{Error, Result},
     memory::{Purpose, Reservation},
@@ -85,6 +86,16 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
             self.runs.push_back(merged.finish()?);
         }
         self.merge(self.runs.len(), emit)
+    }
+
+    /// Like [`drain`](Self::drain), a few kilobytes at a time, for a visitor that takes them all.
+    pub fn drain_batches<E: From<Error>>(
+        &mut self,
+        visit: &mut dyn FnMut(&mut Vec<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut batch = Batch::default();
+        self.drain(|record| if batch.fills_with(record) { batch.hand_to(visit) } else { Ok(()) })?;
+        batch.hand_to(visit)
     }
 
     /// Merges the `count` oldest runs.

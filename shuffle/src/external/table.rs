@@ -9,12 +9,12 @@ use std::{hash::Hash, mem::needs_drop};
 use hashbrown::{HashTable, hash_table::OccupiedEntry};
 use serde::Serialize;
 
-use super::prefetch::prefetch;
 use crate::{
     aggregator::Slot,
     codec::{heap_size, memory_size},
     hash::{stable_hash, table_hash},
     memory::Reservation,
+    prefetch::{is_large, prefetch_entry},
     workspace::Workspace,
 };
 
@@ -70,13 +70,13 @@ impl<K: Hash + Eq + Serialize, C: Serialize> Table<K, C> {
 
     /// Whether it is too large to stay in the CPU's cache.
     pub(super) fn is_large(&self) -> bool {
-        self.entries.allocation_size() > 512 << 10
+        is_large(&self.entries)
     }
 
     /// Starts loading the entry that a key with this hash most likely has.
     #[inline]
     pub(super) fn prefetch(&self, hash: u64) {
-        self.entries.find(table_hash(hash), |_| true).inspect(|entry| prefetch(*entry));
+        prefetch_entry(&self.entries, table_hash(hash));
     }
 
     /// Merges `input` into the key's combiner, or gives it back if the key has none.

@@ -114,8 +114,9 @@ impl MemoryBudget {
     /// Spare pages that hold `len` bytes without much waste.
     pub(crate) fn take_spare(self: &Arc<Self>, len: usize) -> Option<(MmapMut, Reservation)> {
         let mut spares = self.spare_pages.lock();
-        let fitting = spares.iter().rposition(|pages| (len..=len + len / 2).contains(&pages.len()))?;
-        let pages = spares.swap_remove(fitting);
+        let fitting = spares.iter().enumerate().filter(|(_, pages)| (len..=len + len / 2).contains(&pages.len()));
+        let (best, _) = fitting.min_by_key(|(_, pages)| pages.len())?;
+        let pages = spares.swap_remove(best);
         let memory = Reservation { budget: self.clone(), purpose: Purpose::Blocks, bytes: pages.len() };
         Some((pages, memory))
     }

@@ -1,4 +1,6 @@
-//! Encoded records with a count and a checksum: the unit that is stored, fetched and verified.
+//! Encoded records and their count: the unit that is stored and fetched.
+//!
+//! A block in a file has a checksum. One in memory is as safe as any other value, and TLS guards it on the network.
 
 use std::{
     marker::PhantomData,
@@ -12,6 +14,8 @@ use super::store::{Bytes, Store};
 use crate::{
     codec::{Decoder, Record},
     error::{Error, OutputId, Result},
+    memory::Reservation,
+    prefetch::prefetch_bytes,
 };
 
 /// Whether a block holds keys with values, or with what a map-side combiner made of them.
@@ -29,7 +33,6 @@ pub struct BlockHeader {
     pub len: u64,
     /// How many records they encode.
     pub records: u64,
-    pub(crate) checksum: u32,
     /// Its records' positions all begin with these `slice_bits` bits.
     pub(crate) slice: u16,
     pub(crate) slice_bits: u8,
@@ -42,10 +45,12 @@ pub struct Block {
     pub(crate) store: Arc<Store>,
     pub(crate) offset: u64,
     pub(crate) header: BlockHeader,
+    /// Zero unless it is in a file.
+    pub(crate) checksum: u32,
     pub(crate) origin: Option<OutputId>,
 }
 
-/// A block's bytes, which have passed their checksum.
+/// A block's bytes, which are known to be intact.
 pub struct BlockBytes {
     store: Arc<Bytes>,
     range: Range<usize>,
@@ -60,7 +65,16 @@ impl Deref for BlockBytes {
 }
 
 impl Block {
-    /// Its size, count and checksum.
+    pub(crate) fn in_memory(
+        bytes: Vec<u8>,
+        memory: Reservation,
+        header: BlockHeader,
+        origin: Option<OutputId>,
+    ) -> Self {
+        Self { store: Store::of(bytes, memory), offset: 0, header, checksum: 0, origin }
+    }
+
+    /// Its size and count.
     pub fn header(&self) -> BlockHeader {
         self.header
     }
@@ -83,18 +97,32 @@ impl Block {
     /// Its bytes, verified.
     pub fn bytes(&self) -> Result<BlockBytes> {
         let store = self.store.bytes().map_err(|cause| self.lost(cause))?;
-        let range = self.offset as usize..(self.offset + self.header.len) as usize;
-        if store.get(range.clone()).map(crc32fast::hash) != Some(self.header.checksum) {
+        let range = self.range();
+        if self.is_on_disk() && store.get(range.clone()).map(crc32fast::hash) != Some(self.checksum) {
             return Err(self.lost("a block does not match its checksum"));
         }
         Ok(BlockBytes { store, range })
     }
 
+    fn range(&self) -> Range<usize> {
+        self.offset as usize..(self.offset + self.header.len) as usize
+    }
+
+    pub(crate) fn prefetch(&self) {
+        self.store.in_memory().inspect(|bytes| prefetch_bytes(&bytes[self.range()]));
+    }
+
     /// Decodes its records in order.
     #[inline]
     pub fn for_each<T: Record, E: From<Error>>(&self, mut visit: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
-        let bytes = self.bytes()?;
-        let mut decoder = Decoder(&bytes);
+        let verified;
+        let mut decoder = Decoder(match self.store.in_memory() {
+            Some(bytes) => &bytes[self.range()],
+            None => {
+                verified = self.bytes()?;
+                &verified
+            }
+        });
         for _ in 0..self.header.records {
             visit(decoder.next()?)?;
         }

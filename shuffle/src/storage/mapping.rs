@@ -29,5 +29,9 @@ pub(super) fn extend(file: &File, offset: u64, len: usize) -> io::Result<MmapMut
         claimed => claimed?,
     }
     // SAFETY: the file is private as above, and no block points into this part until the mapping is dropped.
-    unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }
+    let pages = unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }?;
+    // One call for all the pages takes half the time of a fault for each. Before Linux 5.14 it does nothing.
+    #[cfg(target_os = "linux")]
+    let _ = pages.advise(memmap2::Advice::PopulateWrite);
+    Ok(pages)
 }

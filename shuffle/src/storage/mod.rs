@@ -1,4 +1,4 @@
-//! Where encoded records are kept: scratch folders hold stores, and stores hold checksummed blocks.
+//! Where encoded records are kept: scratch folders hold stores, and stores hold blocks.
 
 mod block;
 mod mapping;
@@ -10,4 +10,4 @@ pub use block::{Block, BlockBytes, BlockHeader};
 pub(crate) use block::{Cursor, Form};
 pub use scratch::Scratch;
 pub use spool::{BlockEncoder, BlockFile, BlockReceiver, EncodedBlock};
-pub(crate) use store::Store;
+pub(crate) use store::{Bytes, Store};

@@ -5,7 +5,7 @@ use std::{io::Read, mem, sync::Arc};
 use super::{
     block::{Block, BlockHeader},
     scratch::Scratch,
-    store::{Store, StoreFile},
+    store::StoreFile,
 };
 use crate::{
     codec::{Encoder, Record},
@@ -46,8 +46,8 @@ impl<T: Record> BlockEncoder<T> {
     /// The last block, if any records are left over.
     pub fn finish(&mut self) -> Option<EncodedBlock> {
         let (bytes, records) = (mem::take(&mut self.bytes), mem::take(&mut self.records));
-        let (len, checksum) = (bytes.len() as u64, crc32fast::hash(&bytes));
-        (records > 0).then(|| EncodedBlock { header: BlockHeader { len, records, checksum, ..<_>::default() }, bytes })
+        let header = BlockHeader { len: bytes.len() as u64, records, ..<_>::default() };
+        (records > 0).then_some(EncodedBlock { header, bytes })
     }
 }
 
@@ -58,7 +58,7 @@ pub struct EncodedBlock {
 }
 
 impl EncodedBlock {
-    /// Its size, count and checksum.
+    /// Its size and count.
     pub fn header(&self) -> BlockHeader {
         self.header
     }
@@ -66,7 +66,7 @@ impl EncodedBlock {
     /// Keeps it in memory, which `memory` pays for.
     pub fn keep(mut self, memory: Reservation) -> Block {
         self.bytes.shrink_to_fit();
-        Block { store: Store::of(self.bytes, memory), offset: 0, header: self.header, origin: None }
+        Block::in_memory(self.bytes, memory, self.header, None)
     }
 }
 
@@ -94,8 +94,8 @@ impl BlockFile {
     }
 
     fn write(&mut self, header: BlockHeader, bytes: &[u8]) -> Result<Block> {
-        let file = self.file()?;
-        Ok(Block { offset: file.append(bytes)?, store: file.store().clone(), header, origin: None })
+        let (file, checksum) = (self.file()?, crc32fast::hash(bytes));
+        Ok(Block { offset: file.append(bytes)?, store: file.store().clone(), header, checksum, origin: None })
     }
 
     pub(crate) fn file(&mut self) -> Result<&mut StoreFile> {
@@ -117,22 +117,23 @@ impl BlockReceiver {
         Self { budget: budget.clone(), overflow: BlockFile::new(scratch, "fetched"), buffer: Vec::new() }
     }
 
-    /// Reads the bytes of one block. They are verified later, when they are decoded.
+    /// Reads the bytes of one block.
     pub fn add(&mut self, origin: Option<OutputId>, header: BlockHeader, mut source: impl Read) -> Result<Block> {
         let lost = |cause: std::io::Error| Error::Lost { output: origin, reason: cause.to_string() };
         let len = header.len as usize;
         if let Some(memory) = self.budget.try_reserve(Purpose::Blocks, len) {
             let mut bytes = vec![0; len];
             source.read_exact(&mut bytes).map_err(lost)?;
-            return Ok(Block { store: Store::of(bytes, memory), offset: 0, header, origin });
+            return Ok(Block::in_memory(bytes, memory, header, origin));
         }
         let file = self.overflow.file()?;
-        let offset = file.append(&[])?;
+        let (offset, mut checksum) = (file.append(&[])?, crc32fast::Hasher::new());
         for start in (0..len).step_by(BLOCK_BYTES) {
             self.buffer.resize(BLOCK_BYTES.min(len - start), 0);
             source.read_exact(&mut self.buffer).map_err(lost)?;
+            checksum.update(&self.buffer);
             file.append(&self.buffer)?;
         }
-        Ok(Block { store: file.store().clone(), offset, header, origin })
+        Ok(Block { store: file.store().clone(), offset, header, checksum: checksum.finalize(), origin })
     }
 }

@@ -60,6 +60,7 @@ impl Drop for Bytes {
 impl Deref for Bytes {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         match self {
             Self::Heap { bytes, .. } => bytes,
@@ -100,6 +101,11 @@ impl Store {
 
     pub(crate) fn is_on_disk(&self) -> bool {
         matches!(self, Self::File(_))
+    }
+
+    #[inline]
+    pub(crate) fn in_memory(&self) -> Option<&[u8]> {
+        if let Self::Memory(bytes) = self { Some(bytes) } else { None }
     }
 
     /// Makes sure that a file is still whole, since reading a mapping past the end of one kills the process.
