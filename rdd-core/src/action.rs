@@ -57,9 +57,23 @@ impl Action {
     /// Runs `body` as an action, or as part of the one that this thread is already in.
     pub(crate) fn run<R>(
         site: CallSite,
-        totals: impl FnOnce() -> Arc<Totals>,
+        totals: impl Fn() -> Arc<Totals>,
         body: impl FnOnce(&Arc<Self>) -> Result<R>,
     ) -> Result<R> {
+        let (mut body, mut result) = (Some(body), None);
+        Self::run_once(site, &totals, &mut |action| {
+            result = Some(body.take().expect("an action's body runs once")(action)?);
+            Ok(())
+        })?;
+        Ok(result.expect("an action that succeeds has run its body"))
+    }
+
+    /// Apart from [`run`](Self::run), so that it is not compiled again for each action in a program.
+    fn run_once(
+        site: CallSite,
+        totals: &dyn Fn() -> Arc<Totals>,
+        body: &mut dyn FnMut(&Arc<Self>) -> Result<()>,
+    ) -> Result<()> {
         if is_in_task() {
             return Err(Error::ActionInTask { action: site });
         }
@@ -75,8 +89,8 @@ impl Action {
         // Even if the action failed: the map stages that it finished will be skipped next time, and add nothing then.
         action.settle(Completeness::Partial);
         let failed = |reason| Error::JobFailed { action: action.site.clone(), reason };
-        let result = outcome.map_err(|panic| failed(format!("on the driver, {panic}")))??;
-        action.ledger.lock().first_error.take().map_or(Ok(result), |reason| Err(failed(reason)))
+        outcome.map_err(|panic| failed(format!("on the driver, {panic}")))??;
+        action.ledger.lock().first_error.take().map_or(Ok(()), |reason| Err(failed(reason)))
     }
 
     pub(crate) fn record(&self, updates: Vec<AccumulatorUpdate>) {

@@ -49,7 +49,7 @@ impl<'a, T> Emitter<'a, T> {
     pub(crate) fn run(
         sink: &'a mut dyn Sink<T>,
         task: &'a TaskContext,
-        produce: impl FnOnce(&mut Self) -> Flow,
+        produce: &mut dyn FnMut(&mut Self) -> Flow,
     ) -> Flow {
         let mut emitter = Self { sink, task, batch: Vec::new(), limit: 1, waited: 0, stopped: None };
         let address = std::ptr::from_ref(&emitter).addr();

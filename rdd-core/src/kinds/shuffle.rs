@@ -157,6 +157,17 @@ pub(crate) fn emit_unordered<K: Record, X: Record>(
         task.state.has_met_loose_order.set(true);
         return produce(out);
     }
+    let mut produce = Some(produce);
+    emit_by_digest(task, out, &mut |unsorted| produce.take().map_or(Ok(()), |produce| produce(unsorted)))
+}
+
+type Produce<'a, T> = &'a mut dyn FnMut(&mut Emitter<T>) -> Flow;
+
+fn emit_by_digest<K: Record, X: Record>(
+    task: &TaskContext,
+    out: &mut Emitter<(K, X)>,
+    produce: Produce<(K, X)>,
+) -> Flow {
     let had_met_loose_order = task.state.has_met_loose_order.get();
     let (mut sorter, mut encoder) = (ExternalSorter::new(task.workspace(), by_digests), Encoder::default());
     let mut sink = ByValue(|pair: (K, X)| {
@@ -164,7 +175,7 @@ pub(crate) fn emit_unordered<K: Record, X: Record>(
         encoder.encode(&pair, &mut bytes)?;
         Ok(sorter.insert(([codec::digest(&pair.0), codec::digest(&pair.1)], bytes.into()))?)
     });
-    Emitter::run(&mut sink, &task.in_bulk(), |unsorted| produce(unsorted))?;
+    Emitter::run(&mut sink, &task.in_bulk(), produce)?;
     task.state.has_met_loose_order.set(had_met_loose_order);
     let emit: &mut dyn FnMut(Encoded) -> Flow = &mut |(_, bytes)| out.emit(codec::decode(&bytes)?);
     sorter.drain(emit)

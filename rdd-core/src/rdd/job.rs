@@ -68,10 +68,20 @@ impl<T> Rdd<T> {
     ) -> Result<Vec<R>> {
         let (rdd, site) = (self.clone(), CallSite::current("run_tasks"));
         let code = TaskCode::of(move |task| Ok(Produced::Result(Payload::new(func(&rdd, task)?))), site.clone());
+        self.run_code(site, &mut partitions.into_iter(), allow_local, code)
+    }
+
+    fn run_code<R: Record + Send + 'static>(
+        &self,
+        site: CallSite,
+        partitions: &mut dyn Iterator<Item = usize>,
+        allow_local: bool,
+        code: TaskCode,
+    ) -> Result<Vec<R>> {
         self.within_action(site, |action| {
             // This comes first, so that an absurd number of partitions is refused before they are listed.
             self.lineage().prepare_all()?;
-            let results = self.submit(action, partitions.into_iter().collect(), allow_local, code)?;
+            let results = self.submit(action, partitions.collect(), allow_local, code)?;
             results.into_iter().map(|result| Ok(result.into_value()?)).collect()
         })
     }

@@ -7,6 +7,7 @@ mod job;
 mod kind;
 mod node;
 mod persist;
+mod plan;
 
 use std::sync::Arc;
 

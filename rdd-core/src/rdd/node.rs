@@ -2,10 +2,12 @@
 
 use std::{any::Any, sync::Arc};
 
-use firesteel_shuffle::Layout;
 use parking_lot::Mutex;
 
-use super::kind::RddKind;
+use super::{
+    kind::RddKind,
+    plan::{Outline, Plan, Planned},
+};
 use crate::{
     cache::StorageLevel,
     call_site::CallSite,
@@ -14,8 +16,6 @@ use crate::{
     failure::Flow,
     flow::{Emitter, Sink},
     ids::RddId,
-    lineage::{Dependency, Lineage, Prepare},
-    partitioner::AnyPartitioning,
     ship::{Erased, Packer, Ship, Unpacker, Upcast},
     task::TaskContext,
     teardown::Shallow,
@@ -32,7 +32,7 @@ pub(super) trait Kind<T>: Any + Send + Sync {
 
 impl<K: RddKind> Kind<K::Item> for K {
     fn compute(&self, task: &TaskContext, sink: &mut dyn Sink<K::Item>) -> Flow {
-        Emitter::run(sink, task, |out| RddKind::compute(self, task.partition(), task, out))
+        Emitter::run(sink, task, &mut |out| RddKind::compute(self, task.partition(), task, out))
     }
 
     fn preferred_locations(&self, partition: usize) -> Vec<String> {
@@ -61,37 +61,21 @@ pub(super) struct Node<T: 'static> {
     plan: Option<Plan>,
 }
 
-/// What stays on the driver.
-pub(super) struct Plan {
-    pub context: Context,
-    pub lineage: Arc<Lineage>,
-    pub partitioner: Option<AnyPartitioning>,
-}
-
 impl<T> Node<T> {
     pub(super) fn new<K: RddKind<Item = T>>(context: &Context, kind: K, site: CallSite) -> Self {
-        let (num_partitions, dependencies, partitioner) =
-            (kind.num_partitions(), kind.dependencies(), kind.partitioner());
-        // A shuffle into no partitions is refused by the first action. Until then it must not pass for an empty RDD.
-        let has_shuffled_input = |dependency: &Dependency| matches!(dependency, Dependency::Shuffle(shuffle) if shuffle.parent.num_partitions > 0);
-        let num_partitions = num_partitions.max(dependencies.iter().any(has_shuffled_input).into());
-        let kind_name = std::any::type_name::<K>().split('<').next().and_then(|path| path.rsplit("::").next());
-        let kind = Erased::<dyn Kind<T>>::new(kind, site.clone());
-        let (id, for_locations) = (context.new_rdd_id(), kind.clone());
-        let lineage = Arc::new(Lineage {
-            id,
-            kind: kind_name.unwrap_or_default(),
-            site,
-            num_partitions,
-            context: context.id(),
-            prepare: Shallow::new(Some(preparation(context.clone(), kind.clone(), dependencies.clone())).into()),
-            dependencies: Shallow::new(dependencies),
-            locations: Shallow::new(Box::new(move |partition| for_locations.preferred_locations(partition))),
-            name: None.into(),
-            persisted: None.into(),
-        });
-        let plan = Some(Plan { context: context.clone(), lineage, partitioner });
-        Self { id, num_partitions, kind: Shallow::new(kind), persisted: None.into(), plan }
+        let outline = Outline {
+            type_name: std::any::type_name::<K>(),
+            num_partitions: kind.num_partitions(),
+            dependencies: kind.dependencies(),
+            partitioner: kind.partitioner(),
+        };
+        Self::planned(context, Erased::new(kind, site), outline)
+    }
+
+    fn planned(context: &Context, kind: Erased<dyn Kind<T>>, outline: Outline) -> Self {
+        let plan = Plan::new(context, Arc::new(kind.clone()), outline);
+        let (id, num_partitions) = (plan.lineage.id, plan.lineage.num_partitions);
+        Self { id, num_partitions, kind: Shallow::new(kind), persisted: None.into(), plan: Some(plan) }
     }
 
     pub(super) fn plan(&self) -> &Plan {
@@ -99,30 +83,22 @@ impl<T> Node<T> {
     }
 }
 
-fn preparation<T: 'static>(context: Context, kind: Erased<dyn Kind<T>>, dependencies: Vec<Dependency>) -> Prepare {
-    Arc::new(move || {
-        context.check_shippable(&kind)?;
-        check_dependencies(&context, &kind.site, &dependencies)?;
-        kind.prepare()
-    })
-}
-
-fn check_dependencies(context: &Context, site: &CallSite, dependencies: &[Dependency]) -> Result<()> {
-    let invalid = |reason| Err(Error::Invalid { site: site.clone(), reason });
-    for dependency in dependencies {
-        // Ids are a context's own, so another's RDD would be mistaken for one of these.
-        if dependency.parent().context != context.id() {
-            return invalid("its inputs belong to different contexts".to_owned());
-        }
-        if let Dependency::Shuffle(shuffle) = dependency {
-            let (least, most) = (shuffle.parent.num_partitions.min(1), Layout::MOST_REDUCERS);
-            if !(least..=most).contains(&shuffle.num_reducers) {
-                return invalid(format!("it needs from 1 to {most} partitions, not {}", shuffle.num_reducers));
-            }
-            context.check_shippable(&*shuffle.map_code)?;
-        }
+impl<T: 'static> Planned for Erased<dyn Kind<T>> {
+    fn site(&self) -> &CallSite {
+        &self.site
     }
-    Ok(())
+
+    fn preferred_locations(&self, partition: usize) -> Vec<String> {
+        (**self).preferred_locations(partition)
+    }
+
+    fn check_shippable(&self, context: &Context) -> Result<()> {
+        context.check_shippable(self)
+    }
+
+    fn prepare(&self) -> Result<()> {
+        (**self).prepare()
+    }
 }
 
 impl<T> Ship for Node<T> {

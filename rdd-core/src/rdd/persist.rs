@@ -84,9 +84,9 @@ fn read_through<T: Data>(node: &Node<T>, level: StorageLevel, task: &TaskContext
     let fetch = || Some(Arc::new(env.remote.as_ref()?.fetch_cached(node.id, partition, task.workspace())?.into()));
     let found = env.cache.get(node.id, partition).or_else(fetch);
     // An order that a recomputation might not repeat is no use to a reader that depends on it.
-    let found = found.filter(|cached| cached.is_repeatable || !task.needs_repeatable_order);
-    Emitter::run(sink, task, |out| {
-        let cached = match found {
+    let mut found = found.filter(|cached| cached.is_repeatable || !task.needs_repeatable_order);
+    Emitter::run(sink, task, &mut |out| {
+        let cached = match found.take() {
             Some(cached) => {
                 let (records, size) = (cached.records(), cached.size());
                 task.state.metrics.borrow_mut().cache_read += Volume { records, bytes: size.memory + size.disk };

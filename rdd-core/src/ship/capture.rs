@@ -61,6 +61,16 @@ impl<S> Deref for Handle<S> {
 ///
 /// A `Clone` that lies can hide a handle but cannot invent one, since only a real handle reports an address.
 pub(super) fn take_apart<F: Clone>(closure: &F) -> Option<Vec<AnyHandle>> {
+    find_handles(std::ptr::from_ref(closure).addr(), size_of::<F>(), needs_drop::<F>(), &|then| {
+        let _copy = closure.clone();
+        then();
+    })
+}
+
+/// Clones a closure, and keeps the clone until its argument returns.
+type WithClone<'a> = &'a dyn Fn(&mut dyn FnMut());
+
+fn find_handles(start: usize, size: usize, has_destructor: bool, with_clone: WithClone) -> Option<Vec<AnyHandle>> {
     /// Puts back the outer recorder, even if a user's `Clone` panics.
     struct Restore(Option<Vec<(usize, AnyHandle)>>);
 
@@ -70,20 +80,19 @@ pub(super) fn take_apart<F: Clone>(closure: &F) -> Option<Vec<AnyHandle>> {
         }
     }
 
-    match size_of::<F>() {
+    match size {
         // A token with a destructor stands for something in this process.
-        0 => return (!needs_drop::<F>()).then(Vec::new),
-        size if size % WORD != 0 => return None,
+        0 => return (!has_destructor).then(Vec::new),
+        _ if !size.is_multiple_of(WORD) => return None,
         _ => {}
     }
-    let restore = Restore(RECORDER.replace(Some(Vec::new())));
-    let copy = closure.clone();
-    let found = RECORDER.take()?;
-    drop((restore, copy));
+    let (restore, mut found) = (Restore(RECORDER.replace(Some(Vec::new()))), None);
+    with_clone(&mut || found = RECORDER.take());
+    drop(restore);
 
-    let mut words = vec![None; size_of::<F>() / WORD];
-    for (address, handle) in found {
-        let offset = address.wrapping_sub(std::ptr::from_ref(closure).addr());
+    let mut words = vec![None; size / WORD];
+    for (address, handle) in found? {
+        let offset = address.wrapping_sub(start);
         if let Some(word) = words.get_mut(offset / WORD).filter(|_| offset % WORD == 0) {
             *word = Some(handle);
         }
@@ -100,13 +109,18 @@ pub(super) fn bits_of<S: Any>(value: Arc<S>) -> *const () {
 /// # Safety
 /// `handles` must be copies of what [`take_apart`] returned for a closure of this type, in the same order.
 pub(super) unsafe fn put_together<F: Clone>(handles: &[AnyHandle]) -> F {
-    assert_eq!(handles.len() * WORD, size_of::<F>(), "a closure is rebuilt from as many handles as it had");
     let mut closure = MaybeUninit::<F>::uninit();
-    for (word, handle) in handles.iter().enumerate() {
-        // SAFETY: the assertion above keeps the word inside the closure.
-        unsafe { closure.as_mut_ptr().cast::<*const ()>().add(word).write_unaligned(handle.clone().handle_bits()) };
-    }
+    // SAFETY: these are the closure's own bytes, which nothing else refers to.
+    write_bits(handles, unsafe { std::slice::from_raw_parts_mut((&raw mut closure).cast(), size_of::<F>()) });
     // SAFETY: every byte of the original was a handle, and each is now a handle of the same type that `handles` keeps
     // alive. This value owns no counts, so it is cloned and never dropped.
-    unsafe { closure.assume_init_ref() }.clone()
+    unsafe { &*(&raw const closure).cast::<F>() }.clone()
+}
+
+fn write_bits(handles: &[AnyHandle], bytes: &mut [MaybeUninit<u8>]) {
+    assert_eq!(handles.len() * WORD, bytes.len(), "a closure is rebuilt from as many handles as it had");
+    for (handle, word) in handles.iter().zip(bytes.as_chunks_mut::<WORD>().0) {
+        // SAFETY: the word has room for a pointer.
+        unsafe { word.as_mut_ptr().cast::<*const ()>().write_unaligned(handle.clone().handle_bits()) };
+    }
 }

@@ -24,32 +24,41 @@ pub(super) struct Code {
     signature: u64,
 }
 
-fn signature<A: 'static, R: 'static>() -> u64 {
+fn signature(kind: TypeId) -> u64 {
     let mut hasher = DefaultHasher::new();
-    TypeId::of::<fn(&mut A) -> R>().hash(&mut hasher);
+    kind.hash(&mut hasher);
     hasher.finish()
 }
 
 impl Code {
     pub(super) fn of<A: 'static, R: 'static>(function: fn(&mut A) -> R) -> Result<Self> {
-        let (address, anchor) = ((function as *const ()).expose_provenance(), anchor().addr());
+        Self::at(function as *const (), TypeId::of::<fn(&mut A) -> R>())
+    }
+
+    fn at(function: *const (), kind: TypeId) -> Result<Self> {
+        let (address, anchor) = (function.expose_provenance(), anchor().addr());
         if !is_in_executable(address) || !is_in_executable(anchor) {
             return Err(Error::Io("code in a shared library cannot be sent to executors; link it statically".into()));
         }
-        Ok(Self { offset: address.wrapping_sub(anchor), signature: signature::<A, R>() })
+        Ok(Self { offset: address.wrapping_sub(anchor), signature: signature(kind) })
     }
 
     /// # Safety
     /// This must have come from [`Code::of`] in a process that runs the same executable.
-    pub(super) unsafe fn function<A: 'static, R: 'static>(self) -> Result<fn(&mut A) -> R> {
-        let address = anchor().addr().wrapping_add(self.offset);
-        if self.signature != signature::<A, R>() || !is_in_executable(address) {
-            return Err(Error::Io("a task was sent by a different executable".into()));
-        }
-        let pointer = std::ptr::with_exposed_provenance::<()>(address);
+    pub(super) unsafe fn call<A: 'static, R: 'static>(self, argument: &mut A) -> Result<R> {
+        let pointer = self.pointer(TypeId::of::<fn(&mut A) -> Result<R>>())?;
         // SAFETY: an executable is loaded in one piece, so the same offset from the anchor is the same function, and
         // its signature is the one that it had there.
-        Ok(unsafe { std::mem::transmute::<*const (), fn(&mut A) -> R>(pointer) })
+        let function = unsafe { std::mem::transmute::<*const (), fn(&mut A) -> Result<R>>(pointer) };
+        function(argument)
+    }
+
+    fn pointer(self, kind: TypeId) -> Result<*const ()> {
+        let address = anchor().addr().wrapping_add(self.offset);
+        if self.signature != signature(kind) || !is_in_executable(address) {
+            return Err(Error::Io("a task was sent by a different executable".into()));
+        }
+        Ok(std::ptr::with_exposed_provenance(address))
     }
 }
 

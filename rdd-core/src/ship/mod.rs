@@ -8,6 +8,8 @@
 //! An RDD is itself a handle, and each kind of RDD is a struct of handles and closures. So this one mechanism ships a
 //! whole lineage, as a graph in which shared parents appear once.
 //!
+//! All this is compiled for each closure in a user's program, so the generic functions are shells around plain ones.
+//!
 //! | Module | Holds |
 //! |---|---|
 //! | `code` | Naming a function in a way that survives address randomization |

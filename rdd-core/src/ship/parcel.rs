@@ -55,9 +55,8 @@ pub(super) trait Packable: Any + Send + Sync {
 
 impl<S: Ship> Packable for S {
     fn to_packer(&self) -> Result<Packer> {
-        let mut packer = Packer::default();
-        packer.function::<AnyHandle>(|unpacker| Ok(Arc::new(S::unpack(unpacker)?)))?;
-        self.pack(&mut packer).map(|()| packer)
+        let unpack = Code::of(|unpacker| Ok::<AnyHandle, Error>(Arc::new(S::unpack(unpacker)?)));
+        Packer::of_item(unpack, &|packer| self.pack(packer))
     }
 
     fn is_checked_apart(&self) -> bool {
@@ -69,6 +68,23 @@ impl<S: Ship> Packable for S {
     }
 }
 
+/// What becomes of a closure or struct of handles once it is rebuilt.
+pub(super) trait Unpack<F> {
+    type Output: 'static;
+
+    fn finish(rebuilt: F, unpacker: &mut Unpacker) -> Result<Self::Output>;
+}
+
+struct AsItIs;
+
+impl<F: 'static> Unpack<F> for AsItIs {
+    type Output = F;
+
+    fn finish(rebuilt: F, _: &mut Unpacker) -> Result<F> {
+        Ok(rebuilt)
+    }
+}
+
 /// Gathers one item's fields and the handles that it refers to.
 #[derive(Default)]
 pub(crate) struct Packer {
@@ -77,6 +93,12 @@ pub(crate) struct Packer {
 }
 
 impl Packer {
+    fn of_item(unpack: Result<Code>, pack: &dyn Fn(&mut Self) -> Result<()>) -> Result<Self> {
+        let mut packer = Self::default();
+        packer.function(unpack)?;
+        pack(&mut packer).map(|()| packer)
+    }
+
     pub(crate) fn value<T: Record>(&mut self, value: &T) -> Result<()> {
         self.fields.push(codec::encode_checked(value)?.into());
         Ok(())
@@ -84,13 +106,22 @@ impl Packer {
 
     /// Packs a handle, or a closure or struct of nothing but handles. `site` is blamed for anything else in it.
     pub(crate) fn handles<F: Clone + 'static>(&mut self, value: &F, site: &CallSite) -> Result<()> {
-        self.children.extend(capture::take_apart(value).ok_or_else(|| Error::Unshippable { site: site.clone() })?);
+        self.handles_for::<F, AsItIs>(value, site)
+    }
+
+    /// Like [`handles`](Self::handles), for a value that is unpacked as what `U` makes of it.
+    pub(super) fn handles_for<F: Clone, U: Unpack<F>>(&mut self, value: &F, site: &CallSite) -> Result<()> {
         // Naming the function that rebuilds it means that it cannot be unpacked as any other type.
-        self.function(|unpacker| {
-            let handles: Vec<_> = unpacker.children.by_ref().take(size_of::<F>() / size_of::<usize>()).collect();
+        let rebuild = Code::of(|unpacker: &mut Unpacker| {
             // SAFETY: this function is named only here, so these handles were taken from a value of this type.
-            Ok(unsafe { capture::put_together::<F>(&handles) })
-        })
+            U::finish(unsafe { capture::put_together::<F>(&unpacker.children(size_of::<F>())) }, unpacker)
+        });
+        self.captures(capture::take_apart(value), site, rebuild)
+    }
+
+    fn captures(&mut self, handles: Option<Vec<AnyHandle>>, site: &CallSite, rebuild: Result<Code>) -> Result<()> {
+        self.children.extend(handles.ok_or_else(|| Error::Unshippable { site: site.clone() })?);
+        self.function(rebuild)
     }
 
     /// Packs a handle, or a struct of them, of the engine's own.
@@ -99,8 +130,8 @@ impl Packer {
     }
 
     /// Packs a function, for [`Unpacker::call`] to run on the fields that follow.
-    pub(super) fn function<R: 'static>(&mut self, function: fn(&mut Unpacker) -> Result<R>) -> Result<()> {
-        self.fields.push(codec::encode(&Code::of(function)?)?.into());
+    fn function(&mut self, function: Result<Code>) -> Result<()> {
+        self.fields.push(codec::encode(&function?)?.into());
         Ok(())
     }
 }
@@ -125,7 +156,12 @@ impl Unpacker {
     pub(super) fn call<R: 'static>(&mut self) -> Result<R> {
         let code: Code = self.value()?;
         // SAFETY: the caller of `unpack` has promised that the parcel was packed by this executable.
-        unsafe { code.function::<Self, Result<R>>() }?(self)
+        unsafe { code.call(self) }
+    }
+
+    /// The handles that make up a value of this many bytes.
+    fn children(&mut self, bytes: usize) -> Vec<AnyHandle> {
+        self.children.by_ref().take(bytes / size_of::<usize>()).collect()
     }
 
     pub(crate) fn host(&self) -> &Arc<dyn Host> {
@@ -167,7 +203,13 @@ pub(crate) fn pack<S: Ship>(root: &Handle<S>) -> Result<Vec<u8>> {
 
 /// Makes sure that `value` can be packed, leaving out any RDDs that it refers to.
 pub(crate) fn check(value: &impl Ship) -> Result<()> {
-    let mut waiting = value.to_packer()?.children;
+    check_items(&|packer| value.pack(packer))
+}
+
+fn check_items(pack: &dyn Fn(&mut Packer) -> Result<()>) -> Result<()> {
+    let mut packer = Packer::default();
+    pack(&mut packer)?;
+    let mut waiting = packer.children;
     while let Some(handle) = waiting.pop() {
         if !handle.is_checked_apart() {
             waiting.extend(handle.to_packer()?.children);
