@@ -124,6 +124,8 @@ fn by_key(a: &Both, n: usize) -> Result<()> {
     assert_any_order(a.rdd.group_by(|pair| pair.0).map_values(values_of), a.by_key(|values| values));
     let least_two = a.rdd.group_by_key_sorted(|_, values| [values.take(2).collect::<Vec<_>>()]);
     assert_any_order(least_two, a.by_key(|values| values.into_iter().take(2).collect()));
+    assert_any_order(a.rdd.take_ordered_by_key(n - 1), a.by_key(|values| values.into_iter().take(n - 1).collect()));
+    assert_any_order(a.rdd.top_by_key(n), a.by_key(|values| values.into_iter().rev().take(n).collect()));
     assert_any_order(a.rdd.distinct(), BTreeSet::from_iter(a.iter()));
     assert_any_order(a.rdd.partition_by(n).distinct(), BTreeSet::from_iter(a.iter()));
     assert_eq!(sorted(a.rdd.count_by_key()?), a.by_key(|values| values.len() as u64));

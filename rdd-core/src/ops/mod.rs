@@ -9,6 +9,7 @@ mod cogroup;
 mod combine;
 mod counting;
 mod extremes;
+mod extremes_by_key;
 mod fallible;
 mod join;
 mod local_iter;
