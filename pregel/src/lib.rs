@@ -28,9 +28,11 @@
 //! ```
 
 mod combine;
+mod components;
 mod run;
 mod superstep;
 
 pub use combine::{Combine, Max, Min, Sum};
+pub use components::connected_components;
 pub use run::{Finished, Pregel};
 pub use superstep::Superstep;

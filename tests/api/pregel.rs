@@ -2,7 +2,7 @@
 
 use firesteel::{
     Event,
-    pregel::{Max, Min, Pregel, Sum, Superstep},
+    pregel::{Max, Min, Pregel, Sum, Superstep, connected_components},
     prelude::*,
 };
 
@@ -70,6 +70,24 @@ fn an_empty_graph_ends_and_a_panic_is_an_error() {
     assert_fails(Pregel::new().run(&sc.parallelize([(1, ())]), program), "a slip");
 }
 
+#[test]
+fn connected_components_agree_with_merging_one_edge_at_a_time() {
+    let sc = strict();
+    for size in [0, 1, 12, 25, 40, 90] {
+        let vertex = |edge: u32, end: u32| (firesteel::stable_hash(&(size, edge, end)) % 50) as usize;
+        let edges = Vec::from_iter((0..size).map(|edge| (vertex(edge, 0), vertex(edge, 1))));
+        let mut labels = Vec::from_iter(0..50);
+        for &(a, b) in &edges {
+            let (low, high) = (labels[a].min(labels[b]), labels[a].max(labels[b]));
+            labels.iter_mut().filter(|label| **label == high).for_each(|label| *label = low);
+        }
+        let has_edge = |id| edges.iter().any(|&(a, b)| a == id || b == id);
+        let expected = Vec::from_iter(labels.into_iter().enumerate().filter(|&(id, _)| has_edge(id)));
+        let found = connected_components(&sc.parallelize_with(edges, 3)).unwrap();
+        assert_eq!(sorted(found.collect().unwrap()), expected);
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod memory {
     use std::{env, fs, process::Command};
@@ -84,7 +102,9 @@ mod memory {
 
     /// How many KiB the process gains from superstep 110 to the last, while numbers go round a ring.
     fn growth(pregel: Pregel, supersteps: u64) -> u64 {
-        let ring = strict_local().build().unwrap().range_with(0..100u64, 2).map(|id| (id, (id, 0, 0)));
+        // The UI remembers its last thousand jobs, which would look like a leak.
+        let sc = strict_local().configure(|settings| settings.observers.ui = Some(false)).build().unwrap();
+        let ring = sc.range_with(0..100u64, 2).map(|id| (id, (id, 0, 0)));
         let finished =
             pregel.max_supersteps(supersteps).run(&ring, |id, state, passed, step: &mut Superstep<_, Sum<u64>>| {
                 let (number, early, late) = state;
