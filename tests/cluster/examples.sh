@@ -13,7 +13,10 @@ run() {
   case $1 in
     csv_summary) "$built/$1" "$scratch/sales.csv" city sales ;;
     group_by_test) "$built/$1" 4 1000 100 4 ;;
+    inverted_index) "$built/$1" examples/data/articles.jsonl "$scratch/$RANDOM" ferry ;;
     log_etl) "$built/$1" examples/data/requests.jsonl "$scratch/$RANDOM" ;;
+    near_duplicates) "$built/$1" examples/data/articles.jsonl ;;
+    sessions) "$built/$1" examples/data/clicks.csv ;;
     word_count) "$built/$1" docs/cluster.md ;;
     suite)
       for workload in wordcount group_by_test reduce_few reduce_many sort join pagerank kmeans tiny_jobs; do
