@@ -1,6 +1,23 @@
 //! Spark's RDD engine for stable Rust.
 //!
-//! This crate only wires the others together. [`Rdd`] has the operations and [`Context`] the sources.
+//! ```
+//! use firesteel::prelude::*;
+//!
+//! let sc = firesteel::context()?; // FIRESTEEL_MASTER picks the backend
+//! let sums = sc.range(0..10).map(|n| (n % 2, n)).reduce_by_key(|a, b| a + b);
+//! assert_eq!(sums.sort_by_key().collect()?, [(0, 20), (1, 25)]);
+//! # Ok::<_, firesteel::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Start | [`context()`], or [`builder()`] to choose [`Settings`] in code |
+//! | Make an RDD | [`Context`], and [`io::Sources`] for files |
+//! | Transform it and get results | [`Rdd`], and [`io::Saves`] for files |
+//! | Use a variable in a closure | [`capture!`], [`Broadcast`], [`Accumulator`], [`Resource`] |
+//! | Work on a graph | [`pregel`] |
+//!
+//! This crate only wires the others together. The manual is in its `docs` folder.
 
 mod builder;
 mod observers;
@@ -32,10 +49,17 @@ pub mod prelude {
     pub use firesteel_rdd_io::{ColumnType, Parquet};
 }
 
+/// The pages whose code is compiled and run as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/guide.md")]
-struct Guide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/closures.md")]
+    struct Closures;
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../docs/settings.md")]
+    struct Settings;
+    #[doc = include_str!("../docs/ui.md")]
+    struct Ui;
+}
