@@ -6,14 +6,14 @@ use std::{hash::Hash, hint::black_box, time::Duration};
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use firesteel_shuffle::{Error, Layout, MapOutput, Purpose, Record, Route, ShuffleWriter, Workspace, stable_hash};
-use serde_bytes::ByteBuf;
 
 const BUDGET: u64 = 1 << 30;
 
 fn write<K: Record + Hash, V: Record>(space: &Workspace, pairs: &[(K, V)], reducers: usize) -> MapOutput {
     let mut writer = ShuffleWriter::new(space, Layout { maps: 16, reducers, is_sliced: true });
-    for pair in pairs {
-        writer.write(pair, Route::by_hash(&pair.0, reducers)).unwrap();
+    for pairs in pairs.chunks(64) {
+        let routes: Vec<_> = pairs.iter().map(|(key, _)| Route::by_hash(key, reducers)).collect();
+        writer.write_all(pairs, &routes).unwrap();
     }
     writer.finish().unwrap()
 }
@@ -55,7 +55,8 @@ fn main() {
     measure(criterion, "two_integers", &keys(1 << 20).map(|key| (key, key)).collect::<Vec<_>>());
     let word = |key: u64| format!("{:x}", key >> (key % 48));
     measure(criterion, "word_and_count", &keys(1 << 19).map(|key| (word(key), 1u64)).collect::<Vec<_>>());
-    let kilobyte = || ByteBuf::from(vec![7; 1000]);
-    measure(criterion, "kilobyte_value", &keys(1 << 14).map(|key| (key, kilobyte())).collect::<Vec<_>>());
+    let filled = |count, len| keys(count).map(|key| (key, vec![7u8; len])).collect::<Vec<_>>();
+    measure(criterion, "hundred_bytes", &filled(1 << 18, 92));
+    measure(criterion, "kilobyte_value", &filled(1 << 14, 1000));
     criterion.final_summary();
 }
