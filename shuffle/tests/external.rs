@@ -222,6 +222,28 @@ fn any_flipped_byte_of_a_map_output_is_noticed() {
 }
 
 #[test]
+fn small_blocks_are_joined_unless_their_order_is_still_to_be_restored() {
+    let space = Workspace::with_budget(1 << 30).unwrap();
+    for is_sliced in [false, true] {
+        let (store, ids) = (OutputStore::default(), [0, 1, 2, 3, 4].map(|task| OutputId { executor: 0, task }));
+        let ranges = [0..2u32, 2..4, 4..1000, 1000..1002, 1002..1004];
+        for (id, numbers) in ids.into_iter().zip(ranges) {
+            let mut writer = ShuffleWriter::new(&space, Layout { maps: 5, reducers: 1, is_sliced });
+            numbers.into_iter().try_for_each(|n| writer.write(&n, Route::default())).unwrap();
+            store.publish(id, writer.finish().unwrap());
+        }
+        let (part, whole) = (store.fetch(&ids, 0, &space).unwrap(), store.fetch_whole(&ids, 0, &space).unwrap());
+        assert_eq!((part.len(), whole.len()), (if is_sliced { 3 } else { 5 }, 3));
+        assert!(is_sliced || part.iter().map(|block| block.origin()).eq(ids.map(Some)));
+        for blocks in [part, whole] {
+            let numbers = collect::<u32>(|emit| blocks.iter().try_for_each(|block| block.for_each(&mut *emit)));
+            assert!(numbers.into_iter().eq(0..1004));
+        }
+    }
+    assert_nothing_is_left(&space);
+}
+
+#[test]
 fn two_attempts_at_one_map_task_keep_apart() {
     let space = Workspace::with_budget(1 << 10).unwrap();
     let layout = Layout { maps: 1, reducers: 1, is_sliced: false };

@@ -15,6 +15,8 @@ pub fn command(wrapper: &[&str], argument: &str) -> Command {
     let words: Vec<_> = wrapper.iter().copied().chain(executable.to_str()).collect();
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).env(ROLE, argument);
+    // The UI's history would count as the engine's memory.
+    command.env("FIRESTEEL_UI", "off");
     command.args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
     command
 }

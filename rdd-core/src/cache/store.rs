@@ -3,7 +3,10 @@
 //! The least recently used go first, but never for another partition of their own RDD. Otherwise a scan over more
 //! than fits would evict each partition just before it is needed again.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use firesteel_shuffle::{Purpose, Reservation, Workspace};
 use parking_lot::Mutex;
@@ -16,8 +19,16 @@ pub(crate) struct CacheStore(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    by_rdd: BTreeMap<RddId, BTreeMap<usize, Entry>>,
+    by_rdd: BTreeMap<RddId, Partitions>,
     clock: u64,
+}
+
+/// What is cached of one RDD.
+#[derive(Default)]
+struct Partitions {
+    entries: BTreeMap<usize, Entry>,
+    /// Each entry that has a `last_used`, in that order.
+    by_use: BTreeSet<(u64, usize)>,
 }
 
 struct Entry {
@@ -26,13 +37,40 @@ struct Entry {
     last_used: Option<u64>,
 }
 
+impl Partitions {
+    fn insert(&mut self, partition: usize, entry: Entry) -> Option<Entry> {
+        let replaced = self.remove(partition);
+        self.by_use.extend(entry.last_used.map(|time| (time, partition)));
+        self.entries.insert(partition, entry);
+        replaced
+    }
+
+    fn remove(&mut self, partition: usize) -> Option<Entry> {
+        let entry = self.entries.remove(&partition)?;
+        if let Some(time) = entry.last_used {
+            self.by_use.remove(&(time, partition));
+        }
+        Some(entry)
+    }
+
+    /// Gives a partition a new `last_used`, if it has one at all.
+    fn mark(&mut self, partition: usize, time: Option<u64>) -> Option<Arc<CachedPartition>> {
+        let Entry { cached, last_used } = self.remove(partition)?;
+        self.insert(partition, Entry { cached: cached.clone(), last_used: last_used.and(time) });
+        Some(cached)
+    }
+
+    /// The least recently used, leaving out any that is being read, which would free nothing.
+    fn oldest_idle(&self) -> Option<(u64, usize)> {
+        self.by_use.iter().copied().find(|(_, partition)| Arc::strong_count(&self.entries[partition].cached) == 1)
+    }
+}
+
 impl CacheStore {
     pub(crate) fn get(&self, rdd: RddId, partition: usize) -> Option<Arc<CachedPartition>> {
         let Entries { by_rdd, clock } = &mut *self.0.lock();
-        let entry = by_rdd.get_mut(&rdd)?.get_mut(&partition)?;
         *clock += 1;
-        entry.last_used = entry.last_used.and(Some(*clock));
-        Some(entry.cached.clone())
+        by_rdd.get_mut(&rdd)?.mark(partition, Some(*clock))
     }
 
     /// Stores a partition and returns it. If another task got there first with one as good, that one stays and is
@@ -48,7 +86,7 @@ impl CacheStore {
         let mut entries = self.0.lock();
         let last_used = (size.memory > 0).then_some(entries.clock);
         let partitions = entries.by_rdd.entry(rdd).or_default();
-        let rival = partitions.get(&partition).map(|entry| &entry.cached);
+        let rival = partitions.entries.get(&partition).map(|entry| &entry.cached);
         let winner = rival.filter(|rival| rival.is_repeatable >= cached.is_repeatable).unwrap_or(&cached).clone();
         let replaced = partitions.insert(partition, Entry { cached: winner.clone(), last_used });
         // The user's destructors run outside the lock.
@@ -58,7 +96,7 @@ impl CacheStore {
     }
 
     pub(crate) fn remove(&self, rdd: RddId, partition: usize, changes: &mut Vec<CacheChange>) {
-        let removed = self.0.lock().by_rdd.get_mut(&rdd).and_then(|partitions| partitions.remove(&partition));
+        let removed = self.0.lock().by_rdd.get_mut(&rdd).and_then(|partitions| partitions.remove(partition));
         changes.extend(removed.map(|_| CacheChange { rdd, partition, size: None }));
     }
 
@@ -87,13 +125,9 @@ impl CacheStore {
     fn evict_one(&self, spared: RddId, space: &Workspace, changes: &mut Vec<CacheChange>) -> bool {
         let mut entries = self.0.lock();
         let others = entries.by_rdd.iter_mut().filter(|(rdd, _)| **rdd != spared);
-        let candidates = others.flat_map(|(rdd, partitions)| partitions.iter_mut().map(|entry| (*rdd, entry)));
-        // One that is being read would free nothing.
-        let idle =
-            candidates.filter(|(_, (_, entry))| entry.last_used.is_some() && Arc::strong_count(&entry.cached) == 1);
-        let Some((rdd, (&partition, entry))) = idle.min_by_key(|(_, (_, entry))| entry.last_used) else { return false };
-        entry.last_used = None;
-        let victim = entry.cached.clone();
+        let oldest = others.filter_map(|(&rdd, partitions)| Some((partitions.oldest_idle()?, rdd, partitions)));
+        let Some(((_, partition), rdd, partitions)) = oldest.min_by_key(|(oldest, ..)| *oldest) else { return false };
+        let victim = partitions.mark(partition, None).expect("a partition that has a time is cached");
         drop(entries);
 
         // It stays readable while it is written out. If that fails it is dropped, and computed again when needed.
@@ -104,7 +138,7 @@ impl CacheStore {
         };
         space.count_spill(on_disk.records(), on_disk.size().disk - victim.size().disk);
         let mut entries = self.0.lock();
-        let entry = entries.by_rdd.get_mut(&rdd).and_then(|partitions| partitions.get_mut(&partition));
+        let entry = entries.by_rdd.get_mut(&rdd).and_then(|partitions| partitions.entries.get_mut(&partition));
         if let Some(entry) = entry.filter(|entry| Arc::ptr_eq(&entry.cached, &victim)) {
             changes.push(CacheChange { rdd, partition, size: Some(on_disk.size()) });
             entry.cached = Arc::new(on_disk);

@@ -98,3 +98,40 @@ pub(super) fn search(index: &[u8], reducer: usize, reducers: usize, mut visit: i
     }
     Some(())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
+
+    use super::*;
+
+    const REDUCERS: usize = 300;
+
+    /// The offsets that a search finds, each of which is its entry's place.
+    fn found(index: &[u8], reducer: usize) -> Option<Vec<u64>> {
+        let mut offsets = Vec::new();
+        search(index, reducer, REDUCERS, |entry| offsets.push(entry.offset)).map(|()| offsets)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..<_>::default() })]
+
+        #[test]
+        fn a_search_finds_the_right_entries_however_skewed_or_says_that_they_are_damaged(
+            mut owners in vec(prop_oneof![0..REDUCERS, 0..3usize, Just(REDUCERS / 2)], 1..400),
+            damage in vec(any::<(Index, u8)>(), 1..20),
+        ) {
+            owners.sort_unstable();
+            let entry = |(place, &reducer)| Entry { reducer, offset: place as u64, header: <_>::default(), checksum: 0 }.encode(place);
+            let intact: Vec<_> = owners.iter().enumerate().flat_map(entry).collect();
+            let mut damaged = intact.clone();
+            damage.iter().for_each(|(at, flip)| *at.get_mut(&mut damaged) ^= flip);
+
+            for reducer in 0..REDUCERS {
+                let expected: Vec<_> = (0..).zip(&owners).filter(|(_, owner)| **owner == reducer).map(|(place, _)| place).collect();
+                prop_assert_eq!(found(&intact, reducer), Some(expected.clone()));
+                prop_assert!(found(&damaged, reducer).is_none_or(|offsets| offsets == expected));
+            }
+        }
+    }
+}
