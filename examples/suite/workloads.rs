@@ -3,7 +3,6 @@
 use anyhow::bail;
 use compact_str::CompactString;
 use firesteel::{Result, prelude::*};
-use serde_bytes::ByteBuf;
 
 const PARTITIONS: usize = 16;
 
@@ -145,8 +144,8 @@ fn draw(seed: u64, stream: u64, i: u64) -> u64 {
     (z ^ z >> 31) >> 1
 }
 
-fn filled(len: usize, byte: u64) -> ByteBuf {
-    vec![byte as u8; len].into()
+fn filled(len: usize, byte: u64) -> Vec<u8> {
+    vec![byte as u8; len]
 }
 
 fn sum_checksum((key, sum): (u64, u64)) -> u64 {

@@ -11,8 +11,8 @@ use crate::{
     data::{Data, Portable},
     handles::{Accumulator, Broadcast, PartitionData, SideFile},
     rdd::Rdd,
+    resource::Resource,
     ship::{Shared, share},
-    values::Resource,
 };
 
 /// Makes a closure that can run on any executor, out of one that uses local variables.

@@ -18,11 +18,12 @@ use crate::{
     error::{Error, Result},
     ids::{RddId, ShuffleId},
     lease::{Lease, Released},
+    resource::Resource,
     scheduler::Scheduler,
     settings::Settings,
     ship::{self, HandleList, Ship},
     task::TaskRules,
-    values::{Resource, new_value_id},
+    values::new_value_id,
 };
 
 /// Makes RDDs and runs their jobs. It is cheap to clone, and shuts down when its last clone and RDD have been dropped.

@@ -5,8 +5,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use foldhash::HashSet;
-
 use crate::{
     call_site::CallSite,
     error::{Error, Result},
@@ -33,20 +31,16 @@ impl Handover {
     pub(crate) fn check(&mut self, rdd: &Lineage) -> Result<()> {
         let changes = CHANGES.load(SeqCst);
         let Some(seen) = self.0.replace(changes).filter(|&seen| seen != changes) else { return Ok(()) };
-        let (mut waiting, mut visited) = (vec![rdd], HashSet::default());
-        while let Some(rdd) = waiting.pop() {
-            for dependency in rdd.dependencies() {
-                if let Dependency::Shuffle(shuffle) = dependency
-                    && shuffle.last_change.load(SeqCst) > seen
-                {
-                    let reason = format!(
-                        "{} gave other records when it was computed again, and some results had already been handed \
-                         over. Make it deterministic, or checkpoint it",
-                        shuffle.parent.site
-                    );
-                    return Err(Error::JobFailed { action: CallSite::current("an action"), reason });
-                }
-                waiting.extend(visited.insert(dependency.parent().id).then_some(&**dependency.parent()));
+        for dependency in rdd.ancestry().flat_map(Lineage::dependencies) {
+            if let Dependency::Shuffle(shuffle) = dependency
+                && shuffle.last_change.load(SeqCst) > seen
+            {
+                let reason = format!(
+                    "{} gave other records when it was computed again, and some results had already been handed over. \
+                     Make it deterministic, or checkpoint it",
+                    shuffle.parent.site
+                );
+                return Err(Error::JobFailed { action: CallSite::current("an action"), reason });
             }
         }
         Ok(())

@@ -5,15 +5,15 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `ops` | The transformations and actions, as methods of [`Rdd`] and [`Context`] |
-//! | `kinds` | The few kinds of RDD that they are made of |
-//! | `partitioner` | Where a key goes: by hash, by range, or by the user's own [`Partitioner`] |
-//! | `rdd` | [`Rdd`] itself, and the [`RddKind`] trait with the five properties that define one |
-//! | `handles` | What closures may capture: [`Shared`], [`Broadcast`], [`Accumulator`] |
 //! | `capture_macro`, `job_handle` | [`capture!`], which turns variables into handles, and actions in the background |
+//! | `kinds` | The few kinds of RDD that operations are made of |
+//! | `rdd` | [`Rdd`] itself, and the [`RddKind`] trait with the five properties that define one |
+//! | `partitioner` | Where a key goes: by hash, by range, or by the user's own [`Partitioner`] |
+//! | `handles`, `resource` | What closures may capture: [`Broadcast`], [`Accumulator`], [`Resource`] |
 //! | `context`, `scheduler`, `lineage` | The driver's side: a [`Job`] over a graph of [`Lineage`] goes to a [`Scheduler`] |
 //! | `flow` | How records move between operators within a task |
 //! | `task`, `cache` | The executor's side: a [`TaskBody`] runs in a [`TaskEnv`] |
-//! | `ship` | Sending closures to other processes |
+//! | `ship` | Sending closures to other processes, and [`Shared`], the plainest handle |
 
 mod action;
 mod cache;
@@ -37,6 +37,7 @@ mod lineage;
 mod ops;
 mod partitioner;
 mod rdd;
+mod resource;
 mod scheduler;
 mod settings;
 mod ship;
@@ -62,6 +63,7 @@ pub use lineage::{Dependency, Lineage, NarrowDependency, ShuffleDependency};
 pub use ops::*;
 pub use partitioner::{AnyPartitioning, HashPartitioner, IntoPartitioning, Partitioner, Partitioning};
 pub use rdd::{Rdd, RddKind};
+pub use resource::Resource;
 pub use scheduler::{Job, Scheduler};
 pub use settings::*;
 pub use ship::{Shared, share};
@@ -69,4 +71,4 @@ pub use task::{
     AccumulatorUpdate, MapStatus, Payload, Remote, ShuffleInputs, TaskBody, TaskContext, TaskEnv, TaskInput,
     TaskMetrics, TaskOutput, TaskReport, UpdateOrigin, Volume, panic_message,
 };
-pub use values::{Resource, serve_value};
+pub use values::serve_value;

@@ -1,6 +1,9 @@
 //! The graph of RDDs as a scheduler sees it, with record types erased.
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::AtomicU64},
+};
 
 use parking_lot::Mutex;
 
@@ -40,6 +43,17 @@ pub struct Lineage {
 }
 
 impl Lineage {
+    /// It and all that it comes from, each once, parents first.
+    pub(crate) fn ancestry(&self) -> impl Iterator<Item = &Lineage> {
+        let (mut found, mut stack) = (BTreeMap::new(), vec![self]);
+        while let Some(rdd) = stack.pop() {
+            if found.insert(rdd.id, rdd).is_none() {
+                stack.extend(rdd.dependencies().iter().map(|dependency| &**dependency.parent()));
+            }
+        }
+        found.into_values()
+    }
+
     /// What it is computed from.
     pub fn dependencies(&self) -> &[Dependency] {
         &self.dependencies

@@ -20,12 +20,18 @@ impl<T> Default for Batch<T> {
 }
 
 impl<T: Serialize> Batch<T> {
-    /// Adds a record, and says whether the batch should now be handed on.
+    /// How many records are waiting.
+    #[inline]
+    pub fn waiting(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Adds a record, and hands over the batch if that fills it.
     #[inline(always)]
-    pub fn fills_with(&mut self, record: T) -> bool {
+    pub fn push<E>(&mut self, record: T, visit: &mut dyn FnMut(&mut Vec<T>) -> Result<(), E>) -> Result<(), E> {
         self.bytes += memory_size(&record).max(1);
         self.records.push(record);
-        self.bytes >= BATCH_BYTES
+        if self.bytes < BATCH_BYTES { Ok(()) } else { self.hand_to(visit) }
     }
 
     /// Hands over the records, if there are any, and starts afresh.

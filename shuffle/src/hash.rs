@@ -36,6 +36,10 @@ pub(crate) fn table_hash(hash: u64) -> u64 {
     hash << 32 | hash & 0xffff_ffff
 }
 
+/// Arbitrary words, from the digits of pi, for a hash to start and end with.
+pub(crate) const START: u64 = 0x243f_6a88_85a3_08d3;
+pub(crate) const END: u64 = 0x1319_8a2e_0370_7344;
+
 /// Scrambles two words into one.
 #[inline]
 pub(crate) fn mix(state: u64, word: u64) -> u64 {
@@ -48,7 +52,7 @@ struct StableHasher(u64);
 impl Default for StableHasher {
     #[inline]
     fn default() -> Self {
-        Self(0x243f_6a88_85a3_08d3)
+        Self(START)
     }
 }
 
@@ -71,7 +75,7 @@ impl Hasher for StableHasher {
 
     #[inline]
     fn finish(&self) -> u64 {
-        mix(self.0, 0x1319_8a2e_0370_7344)
+        mix(self.0, END)
     }
 }
 

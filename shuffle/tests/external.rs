@@ -244,6 +244,20 @@ fn small_blocks_are_joined_unless_their_order_is_still_to_be_restored() {
 }
 
 #[test]
+fn a_refused_record_leaves_no_trace() {
+    #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Sparse(String, #[serde(default, skip_serializing_if = "Option::is_none")] Option<u8>);
+    let space = Workspace::with_budget(1 << 20).unwrap();
+    let mut writer = ShuffleWriter::new(&space, Layout { maps: 1, reducers: 1, is_sliced: false });
+    let records = [("a", None), ("b", Some(1)), ("cc", None), ("ddd", Some(2)), ("e", None), ("f", Some(3))];
+    let mut records = Vec::from(records.map(|(text, number)| Sparse(text.to_owned(), number)));
+    records.retain(|record| writer.write(record, Route::default()).is_ok());
+    assert_eq!(records.len(), 3);
+    let blocks = writer.finish().unwrap().bucket(0).unwrap();
+    assert_eq!(collect::<Sparse>(|emit| blocks.iter().try_for_each(|block| block.for_each(&mut *emit))), records);
+}
+
+#[test]
 fn two_attempts_at_one_map_task_keep_apart() {
     let space = Workspace::with_budget(1 << 10).unwrap();
     let layout = Layout { maps: 1, reducers: 1, is_sliced: false };

@@ -129,6 +129,13 @@ fn a_reader_cannot_mistake_an_error_for_the_end() {
 }
 
 #[test]
+fn a_join_in_place_reads_no_further_than_take_needs() {
+    let placed = Engine::new(1, ROOMY).sc.range_with(0..100u32, 1).map(|n| (n, n.to_string())).partition_by(1);
+    let failing = placed.map_values(|text| if text == "9" { panic!("bad record") } else { text });
+    assert_eq!(failing.join(&placed).keys().take(5), Ok(vec![0, 1, 2, 3, 4]));
+}
+
+#[test]
 fn an_error_that_no_reader_reaches_is_not_raised() {
     let Engine { sc, .. } = &Engine::new(1, ROOMY);
     assert_eq!(failing_at(sc, 7).map(|n| n).map_partitions(|numbers| numbers.take(7)).count(), Ok(7));

@@ -96,6 +96,12 @@ fn take_ends_on_a_partition_that_does_not() {
     assert_eq!(five_then_silence.take(5).unwrap(), [0, 1, 2, 3, 4]);
     let heedless = one.flat_map_into(|_, out| (0..u64::MAX).for_each(|n| out.push(n)));
     assert_eq!(heedless.take(2).unwrap(), [0, 1]);
+    let heedful = one.flat_map_into(|_, out| {
+        while out.is_open() {
+            out.push(7);
+        }
+    });
+    assert_eq!(heedful.take(2).unwrap(), [7, 7]);
     let unchecked = one.transform(false, |_, _, out| {
         (0..u64::MAX).for_each(|n| out.push(n));
         Ok(())

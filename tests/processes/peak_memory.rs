@@ -64,6 +64,19 @@ fn every_operator_holds_ten_times_its_budget_of_records_that_own_memory() {
 }
 
 #[test]
+fn spare_capacity_does_not_pile_up_before_a_shuffle() {
+    within(16 * MIB, 12 * MIB, |sc| {
+        let shortened = sc.range_with(0..1000u64, 2).map(|n| {
+            let mut bytes = vec![1u8; 256 << 10];
+            bytes.truncate(3);
+            (n, bytes)
+        });
+        assert_eq!(shortened.repartition(2).count(), Ok(1000));
+        assert_eq!(shortened.reduce_by_key(|first, _| first).count(), Ok(1000));
+    });
+}
+
+#[test]
 fn spare_capacity_and_small_maps_do_not_swell_the_cache() {
     within(16 * MIB, 0, |sc| {
         let shortened = sc.range_with(0..20_000u64, 2).map(|n| {

@@ -82,16 +82,18 @@ impl CacheStore {
         cached: CachedPartition,
         changes: &mut Vec<CacheChange>,
     ) -> Arc<CachedPartition> {
-        let (size, cached) = (cached.size(), Arc::new(cached));
+        let cached = Arc::new(cached);
         let mut entries = self.0.lock();
-        let last_used = (size.memory > 0).then_some(entries.clock);
+        let now = entries.clock;
         let partitions = entries.by_rdd.entry(rdd).or_default();
         let rival = partitions.entries.get(&partition).map(|entry| &entry.cached);
         let winner = rival.filter(|rival| rival.is_repeatable >= cached.is_repeatable).unwrap_or(&cached).clone();
+        let size = winner.size();
+        let last_used = (size.memory > 0).then_some(now);
         let replaced = partitions.insert(partition, Entry { cached: winner.clone(), last_used });
         // The user's destructors run outside the lock.
         drop((entries, replaced));
-        changes.push(CacheChange { rdd, partition, size: Some(winner.size()) });
+        changes.push(CacheChange { rdd, partition, size: Some(size) });
         winner
     }
 

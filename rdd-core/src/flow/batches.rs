@@ -1,13 +1,18 @@
 //! A sink for readers that work faster on several records at once.
 
+use std::mem::needs_drop;
+
 use firesteel_shuffle::Batch;
 
 use super::sink::{Lent, Sink};
 use crate::{data::Data, failure::Flow};
 
-/// Gathers records that arrive alone into small batches, which it can bound because it can measure them.
+/// A record fresh from a closure may have any amount of spare capacity, which measuring it does not show.
+const MOST_OWNERS: usize = 16;
+
+/// Gathers records that arrive alone into small batches.
 pub(crate) struct Batches<'a, T> {
-    waiting: Batch<T>,
+    batch: Batch<T>,
     reader: BatchReader<'a, T>,
 }
 
@@ -30,20 +35,21 @@ impl<T> BatchReader<'_, T> {
 impl<'a, T: Data> Batches<'a, T> {
     /// Runs `produce` with a sink that feeds `reader`.
     pub(crate) fn run(reader: BatchReader<'a, T>, produce: impl FnOnce(&mut dyn Sink<T>) -> Flow) -> Flow {
-        let mut batches = Self { waiting: Batch::default(), reader };
+        let mut batches = Self { batch: Batch::default(), reader };
         produce(&mut batches)?;
         batches.flush()
     }
 
     fn flush(&mut self) -> Flow {
-        self.waiting.hand_to(&mut |batch| self.reader.read(batch))
+        self.batch.hand_to(&mut |batch| self.reader.read(batch))
     }
 }
 
 impl<T: Data> Sink<T> for Batches<'_, T> {
     #[inline]
     fn push(&mut self, record: T) -> Flow {
-        if self.waiting.fills_with(record) { self.flush() } else { Ok(()) }
+        self.batch.push(record, &mut |batch| self.reader.read(batch))?;
+        if needs_drop::<T>() && self.batch.waiting() >= MOST_OWNERS { self.flush() } else { Ok(()) }
     }
 
     fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
@@ -52,10 +58,8 @@ impl<T: Data> Sink<T> for Batches<'_, T> {
     }
 
     fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
-        self.flush()?;
-        match &mut self.reader {
-            BatchReader::Looks(look) => lent.for_each_few(*look),
-            BatchReader::Takes(_) => lent.clone_into(self),
-        }
+        let BatchReader::Looks(look) = &mut self.reader else { return lent.clone_into(self) };
+        self.batch.hand_to(&mut |batch| look(batch))?;
+        lent.for_each_few(*look)
     }
 }

@@ -5,7 +5,7 @@
 //! machine. Where the user wants an iterator, [`Records`] runs the pushing side as a coroutine.
 //!
 //! A dynamic call separates each pair of operators. Plain data crosses it in batches. A record that owns memory
-//! crosses alone, since nothing says how large it is, and so only a few are ever alive.
+//! crosses alone, since nothing says how large it is, unless it comes from a cache or a sort, which have measured it.
 
 mod batches;
 mod emitter;

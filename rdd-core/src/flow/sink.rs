@@ -27,7 +27,8 @@ pub trait Sink<T> {
 /// Borrowed records, with the means to clone them for a reader that does not know that it can.
 pub struct Lent<'a, T> {
     records: &'a [T],
-    clone: fn(&[T], &mut Vec<T>),
+    clone_one: fn(&T) -> T,
+    clone_all: fn(&[T], &mut Vec<T>),
     count_few: fn(&[T]) -> usize,
 }
 
@@ -47,7 +48,7 @@ impl<'a, T> Lent<'a, T> {
     where
         T: Data,
     {
-        Self { records, clone: |records, clones| clones.extend_from_slice(records), count_few }
+        Self { records, clone_one: T::clone, clone_all: <[T]>::clone_into, count_few }
     }
 
     /// Shows the records a few kilobytes at a time, while the next few are loading.
@@ -62,11 +63,14 @@ impl<'a, T> Lent<'a, T> {
     }
 
     pub(super) fn clone_into(&self, sink: &mut (impl Sink<T> + ?Sized)) -> Flow {
+        // A batch flushes each operator after it, which is too much ado for what a filter has left.
+        if self.records.len() <= 4 {
+            return self.records.iter().try_for_each(|record| sink.push((self.clone_one)(record)));
+        }
         let mut clones = Vec::new();
         self.for_each_few(&mut |few| {
-            (self.clone)(few, &mut clones);
-            // A batch flushes each operator after it, which is too much ado for what a filter has left.
-            if few.len() > 4 { sink.push_all(&mut clones) } else { clones.drain(..).try_for_each(|one| sink.push(one)) }
+            (self.clone_all)(few, &mut clones);
+            sink.push_all(&mut clones)
         })
     }
 

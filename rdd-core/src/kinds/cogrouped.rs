@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use firesteel_shuffle::JoinSide;
 
-use super::shuffle::{Shuffle, emit_unordered};
+use super::{shuffle::Shuffle, unordered::emit_unordered};
 use crate::{
     data::{Data, Key, Portable},
     error::Result,
@@ -44,6 +44,10 @@ impl<K: Key, V: Data> Side<K, V> {
     /// Its pairs for the task's partition.
     pub(crate) fn open<'a>(&'a self, task: &'a TaskContext) -> Result<JoinSide<'a, (K, V), Stop>, Stop> {
         Ok(match &*self.0 {
+            // A reader that stops early must not wait for a batch to fill, or meet an error that lies further on.
+            Input::InPlace(parent) if task.is_lazy => JoinSide::Stream(Box::new(|visit| {
+                parent.read(task.partition(), &task.in_bulk(), |pair| visit(&mut vec![pair]))
+            })),
             Input::InPlace(parent) => JoinSide::Stream(Box::new(|visit| parent.read_batches(&task.in_bulk(), visit))),
             Input::Shuffled(shuffle) => JoinSide::Bucket(shuffle.fetch(task)?),
         })

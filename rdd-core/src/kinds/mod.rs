@@ -11,6 +11,7 @@ mod range;
 mod shuffle;
 mod shuffled;
 mod union;
+mod unordered;
 mod zipped;
 
 pub(crate) use cartesian::CartesianRdd;
@@ -21,7 +22,8 @@ pub(crate) use parallel_collection::ParallelCollectionRdd;
 pub(crate) use prepared::PreparedRdd;
 pub use range::Integer;
 pub(crate) use range::RangeRdd;
-pub(crate) use shuffle::{Shuffle, emit_unordered};
+pub(crate) use shuffle::Shuffle;
 pub(crate) use shuffled::ShuffledRdd;
 pub(crate) use union::union;
+pub(crate) use unordered::emit_unordered;
 pub(crate) use zipped::ZippedPartitionsRdd;

@@ -1,6 +1,6 @@
 //! A lineage as the source of a diagram, for Graphviz or Mermaid.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::fmt::Write;
 
 use super::Rdd;
 use crate::lineage::{Dependency, Lineage};
@@ -18,7 +18,7 @@ impl<T> Rdd<T> {
     /// ```
     pub fn to_graphviz(&self) -> String {
         let mut text = "digraph lineage {\n    node [shape=box, style=rounded];\n".to_owned();
-        for rdd in ancestry(self.lineage()) {
+        for rdd in self.lineage().ancestry() {
             let label = label(rdd).map(|line| escape_for_graphviz(&line)).collect::<Vec<_>>().join("\\n");
             let fill = rdd.storage_level().map_or("", |_| r##", style="rounded,filled", fillcolor="#c9efd4""##);
             let _ = writeln!(text, "    rdd{} [label=\"{label}\"{fill}];", rdd.id);
@@ -42,7 +42,7 @@ impl<T> Rdd<T> {
     /// ```
     pub fn to_mermaid(&self) -> String {
         let mut text = "flowchart TD\n    classDef persisted fill:#c9efd4,color:#000\n".to_owned();
-        for rdd in ancestry(self.lineage()) {
+        for rdd in self.lineage().ancestry() {
             let label = label(rdd).map(|line| escape_for_mermaid(&line)).collect::<Vec<_>>().join("<br>");
             let class = rdd.storage_level().map_or("", |_| ":::persisted");
             let _ = writeln!(text, "    rdd{}(\"{label}\"){class}", rdd.id);
@@ -53,17 +53,6 @@ impl<T> Rdd<T> {
         }
         text
     }
-}
-
-/// An RDD and all that it comes from, each once, parents first.
-fn ancestry(root: &Lineage) -> impl Iterator<Item = &Lineage> {
-    let (mut found, mut stack) = (BTreeMap::new(), vec![root]);
-    while let Some(rdd) = stack.pop() {
-        if found.insert(rdd.id, rdd).is_none() {
-            stack.extend(rdd.dependencies().iter().map(|dependency| &**dependency.parent()));
-        }
-    }
-    found.into_values()
 }
 
 fn is_shuffle(dependency: &Dependency) -> bool {

@@ -8,6 +8,8 @@
 //! An RDD is itself a handle, and each kind of RDD is a struct of handles and closures. So this one mechanism ships a
 //! whole lineage, as a graph in which shared parents appear once.
 //!
+//! `capture` and `parcel` need each other, as handles and what they point to do.
+//!
 //! All this is compiled for each closure in a user's program, so the generic functions are shells around plain ones.
 //!
 //! | Module | Holds |

@@ -104,12 +104,8 @@ impl Packer {
         Ok(())
     }
 
-    /// Packs a handle, or a closure or struct of nothing but handles. `site` is blamed for anything else in it.
-    pub(crate) fn handles<F: Clone + 'static>(&mut self, value: &F, site: &CallSite) -> Result<()> {
-        self.handles_for::<F, AsItIs>(value, site)
-    }
-
-    /// Like [`handles`](Self::handles), for a value that is unpacked as what `U` makes of it.
+    /// Packs a closure or struct of nothing but handles, to be unpacked as what `U` makes of it. `site` is blamed for
+    /// anything else in it.
     pub(super) fn handles_for<F: Clone, U: Unpack<F>>(&mut self, value: &F, site: &CallSite) -> Result<()> {
         // Naming the function that rebuilds it means that it cannot be unpacked as any other type.
         let rebuild = Code::of(|unpacker: &mut Unpacker| {
@@ -126,7 +122,7 @@ impl Packer {
 
     /// Packs a handle, or a struct of them, of the engine's own.
     pub(crate) fn handle<H: Clone + 'static>(&mut self, handle: &H) -> Result<()> {
-        self.handles(handle, &CallSite::current("a handle"))
+        self.handles_for::<H, AsItIs>(handle, &CallSite::current("a handle"))
     }
 
     /// Packs a function, for [`Unpacker::call`] to run on the fields that follow.
@@ -148,7 +144,7 @@ impl Unpacker {
         Ok(codec::decode(&self.fields.next().expect("an item unpacks the fields that it packed"))?)
     }
 
-    /// Unpacks what [`Packer::handles`] or [`Packer::handle`] packed.
+    /// Unpacks what [`Packer::handle`] packed.
     pub(crate) fn handles<F: 'static>(&mut self) -> Result<F> {
         self.call()
     }

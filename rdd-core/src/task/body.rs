@@ -25,8 +25,8 @@ use crate::{
     error::{Error, Result},
     failure::{Stop, TaskFailure},
     ids::ShuffleId,
+    resource::Resource,
     ship::{self, Erased, Handle, HandleList, Packer, Ship, Unpacker, Upcast},
-    values::Resource,
 };
 
 /// What a task's code returns.

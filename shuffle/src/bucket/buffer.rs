@@ -59,7 +59,7 @@ impl RunBuffer {
         let mut count = 0;
         for record in records.iter().take(MOST_AT_ONCE) {
             let start = self.bytes.len();
-            encoder.encode(record, &mut self.bytes)?;
+            encoder.encode(record, &mut self.bytes).inspect_err(|_| self.drop_unlabelled())?;
             let end = self.bytes.len();
             if !self.ends.is_empty() {
                 self.ends.push(end);
@@ -72,6 +72,12 @@ impl RunBuffer {
             }
         }
         Ok(count)
+    }
+
+    #[cold]
+    fn drop_unlabelled(&mut self) {
+        self.ends.truncate(self.labels.len());
+        self.bytes.truncate(self.ends.last().copied().unwrap_or(self.labels.len() * self.width));
     }
 
     /// For a record that is not as wide as the `earlier` ones.

@@ -5,7 +5,11 @@ use std::{ops::Range, sync::Arc, time::Duration};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::{gather::Gathered, index, layout::Layout};
+use super::{
+    gather::{Found, Gathered},
+    index,
+    layout::Layout,
+};
 use crate::{
     error::{Error, OutputId, Result},
     storage::{Block, Bytes, Store},
@@ -40,11 +44,11 @@ pub struct MapOutput {
 impl MapOutput {
     /// One reducer's blocks.
     pub fn bucket(&self, reducer: usize) -> Result<Vec<Block>> {
-        let mut blocks = Gathered::new(None);
-        self.find_bucket(reducer, None, &mut blocks).map(|()| blocks.finish())
+        let mut blocks = Vec::new();
+        self.find_bucket(reducer, None, |found| blocks.push(found.into_block())).map(|()| blocks)
     }
 
-    fn find_bucket(&self, reducer: usize, origin: Option<OutputId>, blocks: &mut Gathered) -> Result<()> {
+    fn find_bucket(&self, reducer: usize, origin: Option<OutputId>, mut visit: impl FnMut(Found)) -> Result<()> {
         let mut mapped = None::<Arc<Bytes>>;
         for Run { store, start, index } in &self.runs {
             let lost = |damage: &dyn std::fmt::Display| Error::Lost { output: origin, reason: store.describe(damage) };
@@ -57,7 +61,7 @@ impl MapOutput {
                     &unopened.insert(file)[..]
                 }
             };
-            let add = |entry| blocks.add(store, *start, entry, origin);
+            let add = |entry| visit(Found { store, run_start: *start, entry, origin });
             let found = index::search(&bytes[index.clone()], reducer, self.layout.reducers, add);
             found.ok_or_else(|| lost(&"its index is damaged"))?;
         }
@@ -89,11 +93,6 @@ impl OutputStore {
         drop(removed);
     }
 
-    /// How many outputs it holds.
-    pub fn count(&self) -> usize {
-        self.0.read().len()
-    }
-
     /// Like [`BlockSource::fetch`], for a reader that fetches nowhere else and so needs no origins.
     pub fn fetch_whole(&self, outputs: &[OutputId], reducer: usize, space: &Workspace) -> Result<Vec<Block>> {
         self.gather(outputs, reducer, space, true)
@@ -101,13 +100,15 @@ impl OutputStore {
 
     fn gather(&self, outputs: &[OutputId], reducer: usize, space: &Workspace, is_whole: bool) -> Result<Vec<Block>> {
         space.check_cancelled()?;
-        let (held, mut blocks) = (self.0.read(), Gathered::new(Some(space.budget())));
-        for &id in outputs {
-            let missing = || Error::Lost { output: Some(id), reason: "its executor does not have it".to_owned() };
-            let output = held.get(&id).ok_or_else(missing)?;
-            output.find_bucket(reducer, Some(id), &mut blocks)?;
-            if !is_whole && !output.layout.is_sliced {
-                blocks.end_joined();
+        let mut blocks = Gathered::new(space.budget());
+        // The lock is let go now and then, since a map task that waits to publish holds up all other readers.
+        for outputs in outputs.chunks(64) {
+            let held = self.0.read();
+            for &id in outputs {
+                let missing = || Error::Lost { output: Some(id), reason: "its executor does not have it".to_owned() };
+                let output = held.get(&id).ok_or_else(missing)?;
+                let may_join = is_whole || output.layout.is_sliced;
+                output.find_bucket(reducer, Some(id), |found| blocks.add(found, may_join))?;
             }
         }
         Ok(blocks.finish())

@@ -89,13 +89,13 @@ impl Slice {
     }
 
     /// Like [`for_each`](Self::for_each), a few kilobytes at a time, for a visitor that takes them all.
-    pub fn for_each_batch<T: Record, E: From<Error>>(
+    pub(crate) fn for_each_batch<T: Record, E: From<Error>>(
         &self,
         position_of: impl Fn(&T) -> u16,
         visit: &mut dyn FnMut(&mut Vec<T>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut batch = Batch::default();
-        self.for_each(position_of, |record| if batch.fills_with(record) { batch.hand_to(visit) } else { Ok(()) })?;
+        self.for_each(position_of, |record| batch.push(record, visit))?;
         batch.hand_to(visit)
     }
 

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     codec::{Encoder, Record, digest_onto},
     error::Result,
-    hash::mix,
+    hash::{END, mix},
     storage::Form,
     workspace::Workspace,
 };
@@ -52,15 +52,17 @@ impl<T: Record> ShuffleWriter<T> {
         self.write_all(std::slice::from_ref(record), &[route])
     }
 
-    /// Adds several records, which is faster. A few kilobytes at a time is best.
+    /// Adds several records, which is faster. A few kilobytes at a time is best. After an error, some may have
+    /// been added.
     ///
     /// # Panics
     /// Unless each has a route to one of the layout's reducers.
     pub fn write_all(&mut self, records: &[T], routes: &[Route]) -> Result<()> {
-        let digest =
-            |(record, route): (&T, &Route)| digest_onto(mix(0x1319_8a2e_0370_7344, route.reducer as u64), record);
-        self.fingerprint = records.iter().zip(routes).map(digest).fold(self.fingerprint, u64::wrapping_add);
-        self.runs.push_all(&mut self.encoder, records, routes, Form::Values)
+        let digest = |(record, route): (&T, &Route)| digest_onto(mix(END, route.reducer as u64), record);
+        let fingerprint = records.iter().zip(routes).map(digest).fold(self.fingerprint, u64::wrapping_add);
+        self.runs.push_all(&mut self.encoder, records, routes, Form::Values)?;
+        self.fingerprint = fingerprint;
+        Ok(())
     }
 
     /// Ends the output, which never changes afterwards.

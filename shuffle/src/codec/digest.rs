@@ -11,14 +11,12 @@ use foldhash::fast::FixedState;
 use serde::{Serialize, Serializer, ser};
 
 use super::{byte_vector, inspection::Unreadable};
-use crate::hash::mix;
-
-const START: u64 = 0x243f_6a88_85a3_08d3;
+use crate::hash::{END, START, mix};
 
 /// A hash of a value's contents, which needs no `Hash`.
 #[inline]
 pub fn digest<T: Serialize + ?Sized>(value: &T) -> u64 {
-    mix(digest_onto(START, value), 0x1319_8a2e_0370_7344)
+    mix(digest_onto(START, value), END)
 }
 
 /// Stirs a value's contents into `hash`.

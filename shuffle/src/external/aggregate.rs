@@ -107,20 +107,18 @@ where
 
     #[inline(never)]
     fn spill_value(&mut self, pair: (K, V)) -> Result<()> {
-        let overflow = self.overflow.get_or_insert_with(|| Overflow::spill(self.space, self.depth + 1));
-        overflow.push(&mut self.values, &pair, Form::Values)
+        opened(&mut self.overflow, self.space, self.depth).push(&mut self.values, &pair, Form::Values)
     }
 
     #[inline(never)]
     fn spill_combiner(&mut self, pair: (K, A::Combiner)) -> Result<()> {
-        let overflow = self.overflow.get_or_insert_with(|| Overflow::spill(self.space, self.depth + 1));
-        overflow.push(&mut self.combiners, &pair, Form::Combiners)
+        opened(&mut self.overflow, self.space, self.depth).push(&mut self.combiners, &pair, Form::Combiners)
     }
 
     #[cold]
     fn shed(&mut self) -> Result<()> {
         if self.table.len() > 1 {
-            let overflow = self.overflow.get_or_insert_with(|| Overflow::spill(self.space, self.depth + 1));
+            let overflow = opened(&mut self.overflow, self.space, self.depth);
             return self.table.evict_half(|pair| overflow.push(&mut self.combiners, &pair, Form::Combiners));
         }
         let limit = self.space.budget().value_limit();
@@ -155,4 +153,9 @@ where
         self.depth = 0;
         Ok(())
     }
+}
+
+/// The overflow for records that have been through `depth` of them already.
+fn opened<'a>(overflow: &'a mut Option<Overflow>, space: &Workspace, depth: u32) -> &'a mut Overflow {
+    overflow.get_or_insert_with(|| Overflow::spill(space, depth + 1))
 }

@@ -5,6 +5,7 @@ mod combine;
 mod join;
 mod join_table;
 mod sort;
+mod spool;
 mod table;
 mod tape;
 

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::VecDeque};
 
 use itertools::Itertools;
 
-use super::tape::Spool;
+use super::spool::Spool;
 use crate::{
     batch::Batch,
     codec::{Record, heap_size},
@@ -94,7 +94,7 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
         visit: &mut dyn FnMut(&mut Vec<T>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut batch = Batch::default();
-        self.drain(|record| if batch.fills_with(record) { batch.hand_to(visit) } else { Ok(()) })?;
+        self.drain(|record| batch.push(record, visit))?;
         batch.hand_to(visit)
     }
 

@@ -1,43 +1,13 @@
 //! Keeping records in the order that they came.
 
+use super::spool::Spool;
 use crate::{
     codec::{Record, heap_size},
     error::{Error, Result},
     memory::Reservation,
-    storage::{Block, BlockEncoder, BlockFile, EncodedBlock},
+    storage::Block,
     workspace::Workspace,
 };
-
-/// Spills records to a file of their own.
-pub(super) struct Spool<'a, T> {
-    space: &'a Workspace,
-    encoder: BlockEncoder<T>,
-    file: BlockFile,
-    blocks: Vec<Block>,
-}
-
-impl<'a, T: Record> Spool<'a, T> {
-    pub(super) fn new(space: &'a Workspace) -> Self {
-        Self { space, encoder: <_>::default(), file: BlockFile::new(space.scratch(), "spill"), blocks: Vec::new() }
-    }
-
-    #[inline]
-    pub(super) fn push(&mut self, record: &T) -> Result<()> {
-        self.encoder.push(record)?.map_or(Ok(()), |block| self.write(&block))
-    }
-
-    fn write(&mut self, block: &EncodedBlock) -> Result<()> {
-        self.space.check_cancelled()?;
-        self.space.count_spill(block.header().records, block.header().len);
-        self.blocks.push(self.file.append(block)?);
-        Ok(())
-    }
-
-    pub(super) fn finish(mut self) -> Result<Vec<Block>> {
-        self.encoder.finish().map_or(Ok(()), |block| self.write(&block))?;
-        Ok(self.blocks)
-    }
-}
 
 /// Records that can be read many times: as many as fit in memory, and the rest from a file.
 pub struct Tape<T> {

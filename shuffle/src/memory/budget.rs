@@ -158,11 +158,15 @@ impl Reservation {
     /// Like [`try_hold`](Self::try_hold), for a holder that grows record by record: it asks for some more than it
     /// needs, so that tasks seldom touch the shared counters.
     #[inline]
-    pub fn try_hold_ahead(&mut self, bytes: usize) -> bool {
+    pub(crate) fn try_hold_ahead(&mut self, bytes: usize) -> bool {
         bytes <= self.bytes || self.try_grow(bytes + bytes / 16)
     }
 
     fn try_grow(&mut self, bytes: usize) -> bool {
+        // Even a moment's claim could get another task refused.
+        if bytes > self.budget.ceiling(self.purpose) {
+            return false;
+        }
         let before = self.bytes;
         self.set(bytes);
         let budget = &self.budget;

@@ -1,4 +1,4 @@
-//! Memory maps of scratch files: all of this crate's `unsafe`.
+//! Memory maps of scratch files.
 #![allow(unsafe_code)]
 
 use std::{

@@ -2,12 +2,12 @@
 
 mod block;
 mod mapping;
+mod producers;
 mod scratch;
-mod spool;
 mod store;
 
 pub use block::{Block, BlockBytes, BlockHeader};
 pub(crate) use block::{Cursor, Form};
+pub use producers::{BlockEncoder, BlockFile, BlockReceiver, EncodedBlock};
 pub use scratch::Scratch;
-pub use spool::{BlockEncoder, BlockFile, BlockReceiver, EncodedBlock};
 pub(crate) use store::{Bytes, Store};

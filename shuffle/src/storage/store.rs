@@ -12,7 +12,7 @@ use std::{
 };
 
 use memmap2::{Mmap, MmapMut};
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 
 use super::{
     mapping,
@@ -137,7 +137,7 @@ impl Store {
 pub(crate) struct Stored {
     path: PathBuf,
     len: AtomicU64,
-    mapping: Mutex<Option<Arc<Bytes>>>,
+    mapping: RwLock<Option<Arc<Bytes>>>,
     _folder: Arc<Scratch>,
 }
 
@@ -152,13 +152,13 @@ impl Stored {
         if len == 0 {
             return Ok(Bytes::Heap { bytes: Vec::new(), _memory: None }.into());
         }
-        let mut kept = self.mapping.lock();
-        if let Some(bytes) = kept.as_ref().filter(|bytes| bytes.len() as u64 == len) {
+        if let Some(bytes) = self.mapping.read().as_ref().filter(|bytes| bytes.len() as u64 == len) {
             return Ok(bytes.clone());
         }
         self.check()?;
         let bytes = Arc::new(Bytes::Mapped(mapping::read(&File::open(&self.path)?, len)?));
         let take_a_place = |count| (count < MOST_KEPT_MAPPINGS).then_some(count + 1);
+        let mut kept = self.mapping.write();
         if kept.is_some() || KEPT_MAPPINGS.fetch_update(Relaxed, Relaxed, take_a_place).is_ok() {
             *kept = Some(bytes.clone());
         }

@@ -3,26 +3,15 @@
 //! bincode writes and reads every number, string, length and tag. The walk from one to the next is ours, because
 //! serde shows a `Vec<u8>` as a sequence like any other, and only the walker can copy one whole.
 
+mod format;
 mod read;
 mod write;
 
-use std::any::type_name;
-
-use bincode::Options;
+pub(super) use format::error;
 pub(crate) use read::Decoder;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::error::{Error, Result};
-
-#[inline]
-fn options() -> impl Options {
-    bincode::options().with_fixint_encoding()
-}
-
-#[cold]
-pub(super) fn error<T: ?Sized>(reason: impl ToString) -> Error {
-    Error::Codec { type_name: type_name::<T>(), reason: reason.to_string() }
-}
+use crate::error::Result;
 
 #[inline(always)]
 pub(super) fn append<T: Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &T) -> Result<()> {
@@ -47,10 +36,11 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 mod tests {
     use std::collections::{BTreeMap, VecDeque};
 
+    use bincode::Options;
     use proptest::prelude::*;
     use serde::Deserialize;
 
-    use super::*;
+    use super::{format::options, *};
 
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Unit;

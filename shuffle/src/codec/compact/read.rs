@@ -8,7 +8,7 @@ use serde::{
     de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor},
 };
 
-use super::{error, options};
+use super::format::{error, options};
 use crate::codec::byte_vector;
 
 /// The bytes that are still to be decoded.

@@ -3,7 +3,7 @@
 use bincode::{Error, Options, Result};
 use serde::{Serialize, Serializer, ser};
 
-use super::options;
+use super::format::options;
 use crate::codec::byte_vector;
 
 pub(super) struct Writer<'a>(pub &'a mut Vec<u8>);
