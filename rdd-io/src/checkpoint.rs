@@ -3,10 +3,11 @@
 use firesteel_rdd_core::{CheckpointStore, Data, Rdd, RddKind, Result, operation};
 
 use crate::{
-    Output, Paths, Saves,
+    Output, Paths,
     error::{At, invalid},
     input::{Decoding, FileRdd, Split},
     object::Objects,
+    output::Savable,
     store,
 };
 
@@ -51,7 +52,7 @@ impl CheckpointStore for ObjectFiles {
     }
 
     fn resolve(folder: &str) -> Result<String> {
-        Ok(store::absolute(folder)?)
+        Ok(store::path::absolute(folder)?)
     }
 
     fn remove(folder: &str) -> Result<()> {

@@ -20,6 +20,9 @@ pub(crate) fn is_partition(folder_name: &str) -> bool {
 
 /// Appends `name=value/`.
 pub(crate) fn push_folder(path: &mut String, name: &str, value: &str) {
+    // Readers would skip a folder that starts with a dot.
+    let (dot, name) = name.strip_prefix('.').map_or(("", name), |rest| ("%2E", rest));
+    path.push_str(dot);
     push_escaped(path, name);
     path.push('=');
     push_escaped(path, if value.is_empty() { NULL } else { value });

@@ -5,12 +5,12 @@ use std::io;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    error::{Mismatch, invalid},
+    error::invalid,
     input::{Decoding, Format, Halt, Input, Records},
     output::RowFormat,
-    record::{FolderValues, Observer, Scalar, Shape, walk},
+    record::{FolderValues, Mismatch, Observer, Scalar, shape_of, walk},
     store::FileStatus,
-    text::Text,
+    text::{LineEnds, Text},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,12 +18,12 @@ pub(crate) struct JsonLines;
 
 impl<T: DeserializeOwned> Format<T> for JsonLines {
     fn can_split(file: &FileStatus, decoding: &Decoding) -> bool {
-        decoding.can_split_text(file)
+        Text::can_split(file, decoding)
     }
 
     fn read(&self, input: &Input, records: &mut Records<T>) -> Result<(), Halt> {
-        let folder_values = FolderValues::new(input.path(), &Shape::of::<T>());
-        let text = Text::of_split(input, input.decoding.line_ends())?;
+        let folder_values = FolderValues::new(input.path(), &shape_of::<T>());
+        let text = Text::of_split(input, LineEnds::of(input.decoding))?;
         text.lines(|line, position| {
             let line = match text.decode(line, position) {
                 Ok(line) => line,

@@ -11,6 +11,7 @@
 //! | `input` | Listing, splitting and packing, and the RDD that reads the splits |
 //! | `output` | The job that writes files and commits them |
 //! | `store` | A file system or an object store, each with a commit of its own |
+//! | `compression`, `hive`, `error` | Stream codecs, `name=value` folders, and errors that name their file |
 //!
 //! The `parquet` feature adds Parquet, and `cloud` adds `s3://`, `gs://` and `az://`.
 

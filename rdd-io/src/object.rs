@@ -19,7 +19,7 @@ use crate::{
     error::{At, at, invalid},
     input::{Decoding, Format, Halt, Input, Records},
     output::{FileFormat, WriteOptions, Writer},
-    record::Shape,
+    record::shape_of,
     store::{FileStatus, Sink, Staged},
 };
 
@@ -27,6 +27,8 @@ const MAGIC: &[u8; 8] = b"FSTLOBJS";
 const FORMAT_VERSION: u32 = 1;
 const TRAILER_LEN: u64 = 24;
 const BLOCK_SIZE: usize = 256 << 10;
+/// Room for a record of 4 GiB that grows when it is compressed.
+const LARGEST_BLOCK: u64 = 5 << 30;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Objects;
@@ -45,18 +47,33 @@ struct BlockInfo {
     crc: u32,
 }
 
+impl BlockInfo {
+    /// The block's records, or `None` if it is not the block that this describes.
+    fn unpack<'a>(&self, compression: Compression, stored: &'a [u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        if crc32fast::hash(stored) != self.crc {
+            return None;
+        }
+        let mut records = stored;
+        if compression != Compression::None {
+            buffer.clear();
+            compression.decoder(stored).ok()?.take(self.len + 1).read_to_end(buffer).ok()?;
+            records = buffer;
+        }
+        (records.len() as u64 == self.len).then_some(records)
+    }
+}
+
 fn damaged() -> io::Error {
     invalid("the file is damaged")
 }
 
 impl Footer {
+    /// How the JSON of every footer begins.
+    const OPENING: &[u8] = br#"{"shape":"#;
+
     fn read(input: &Input) -> io::Result<Self> {
-        let read = |range| {
-            let mut bytes = Vec::new();
-            input.peek(range)?.read_to_end(&mut bytes).map(|_| bytes)
-        };
-        let end = input.split.file.len.saturating_sub(TRAILER_LEN);
-        let trailer = read(end..input.split.file.len)?;
+        let (end, mut trailer) = (input.split.file.len.saturating_sub(TRAILER_LEN), Vec::new());
+        input.peek(end..input.split.file.len)?.read_to_end(&mut trailer)?;
         let Some((len, crc, version)) = parse_trailer(&trailer) else {
             return Err(invalid("it is not an object file, or it was cut short"));
         };
@@ -64,10 +81,22 @@ impl Footer {
             return Err(invalid(format!("it has format version {version}, which needs a later Firesteel")));
         }
         let start = end.checked_sub(len).ok_or_else(damaged)?;
-        let json = read(start..end)?;
+        let (mut source, mut json) = (input.peek(start..end)?, Vec::new());
+        // The length has no checksum, and a wrong one could take in the whole file.
+        source.by_ref().take(Self::OPENING.len() as u64).read_to_end(&mut json)?;
+        if json != Self::OPENING {
+            return Err(damaged());
+        }
+        source.read_to_end(&mut json)?;
         let footer = (crc32fast::hash(&json) == crc).then(|| serde_json::from_slice::<Self>(&json).ok()).flatten();
-        let total = |footer: &Self| footer.blocks.iter().try_fold(0u64, |sum, block| sum.checked_add(block.stored_len));
-        footer.filter(|footer| total(footer) == Some(start)).ok_or_else(damaged)
+        footer.filter(|footer| footer.stored_len() == Some(start)).ok_or_else(damaged)
+    }
+
+    /// The length of all the blocks, unless one is larger than any that is written.
+    fn stored_len(&self) -> Option<u64> {
+        self.blocks.iter().try_fold(0u64, |sum, block| {
+            sum.checked_add(block.stored_len).filter(|_| block.len.max(block.stored_len) <= LARGEST_BLOCK)
+        })
     }
 
     fn write(&self, sink: &mut impl Write) -> io::Result<()> {
@@ -91,7 +120,7 @@ impl<T: Record> Format<T> for Objects {
     fn read(&self, input: &Input, records: &mut Records<T>) -> Result<(), Halt> {
         let path = input.path();
         let Footer { shape, compression, blocks } = Footer::read(input).at(path)?;
-        let wanted = Shape::of::<T>().to_string();
+        let wanted = shape_of::<T>().to_string();
         if shape != wanted {
             return Err(at(path, invalid(format!("it holds records of type `{shape}`, not `{wanted}`"))).into());
         }
@@ -104,24 +133,21 @@ impl<T: Record> Format<T> for Objects {
         for (_, block) in own {
             stored.resize(block.stored_len as usize, 0);
             source.read_exact(&mut stored).at(path)?;
-            if crc32fast::hash(&stored) != block.crc {
-                return Err(at(path, damaged()).into());
-            }
-            let mut rest = stored.as_slice();
-            if compression != Compression::None {
-                decompressed.clear();
-                compression.decoder(rest)?.take(block.len).read_to_end(&mut decompressed).at(path)?;
-                rest = &decompressed;
-            }
-            while let Some((len, after)) = rest.split_first_chunk() {
-                let record;
-                (record, rest) =
-                    after.split_at_checked(u32::from_le_bytes(*len) as usize).ok_or_else(damaged).at(path)?;
+            let mut rest = block.unpack(compression, &stored, &mut decompressed).ok_or_else(damaged).at(path)?;
+            while !rest.is_empty() {
+                let record = take_record(&mut rest).ok_or_else(damaged).at(path)?;
                 records.push(codec::decode(record).map_err(invalid).at(path)?)?;
             }
         }
         Ok(())
     }
+}
+
+#[inline]
+fn take_record<'a>(block: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (len, rest) = block.split_first_chunk()?;
+    *block = rest;
+    block.split_off(..u32::from_le_bytes(*len) as usize)
 }
 
 impl<T: Record + 'static> FileFormat<T> for Objects {
@@ -131,7 +157,7 @@ impl<T: Record + 'static> FileFormat<T> for Objects {
 
     fn writer(&self, sink: Box<dyn Sink>, options: &WriteOptions) -> io::Result<Box<dyn Writer<T> + '_>> {
         let compression = options.compression.unwrap_or(Compression::None);
-        let footer = Footer { shape: Shape::of::<T>().to_string(), compression, blocks: Vec::new() };
+        let footer = Footer { shape: shape_of::<T>().to_string(), compression, blocks: Vec::new() };
         Ok(Box::new(ObjectWriter { sink, footer, encoder: Encoder::default(), block: Vec::new() }))
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     Csv, InFolders, Output,
     json::JsonLines,
     object::Objects,
-    output::{Rows, Saving},
+    output::{Rows, Savable},
     text::Lines,
 };
 
@@ -18,10 +18,7 @@ use crate::{
 /// Each makes a folder with `part-00000`, `part-00001` and so on, and `_SUCCESS`. It appears whole or not at all, and
 /// an existing one is an error unless the [`Output`] says to overwrite it. A record that would not read back as it is
 /// fails the save.
-pub trait Saves<T: 'static> {
-    #[doc(hidden)]
-    fn saving(&self) -> Saving<'_, T>;
-
+pub trait Saves<T: 'static>: Savable<T> {
     /// Saves each record as a line of text.
     ///
     /// ```
@@ -42,10 +39,12 @@ pub trait Saves<T: 'static> {
     }
 
     /// Saves each record as a row of CSV. Structs and maps get a header in each file. An empty partition gets no file.
+    ///
+    /// Cells have no types, so the way that `T` deserializes decides which of them would read back.
     #[track_caller]
     fn save_as_csv(&self, output: impl Into<Output>) -> Result<()>
     where
-        T: Serialize,
+        T: Serialize + DeserializeOwned,
     {
         self.save_as_csv_with(output, Csv::new())
     }
@@ -54,7 +53,7 @@ pub trait Saves<T: 'static> {
     #[track_caller]
     fn save_as_csv_with(&self, output: impl Into<Output>, dialect: Csv) -> Result<()>
     where
-        T: Serialize,
+        T: Serialize + DeserializeOwned,
     {
         let _operation = operation("save_as_csv");
         dialect.check()?;
@@ -103,17 +102,9 @@ pub trait Saves<T: 'static> {
     }
 }
 
-impl<T> Saves<T> for Rdd<T> {
-    fn saving(&self) -> Saving<'_, T> {
-        Saving::Flat(self)
-    }
-}
+impl<T> Saves<T> for Rdd<T> {}
 
-impl<T> Saves<T> for InFolders<T> {
-    fn saving(&self) -> Saving<'_, T> {
-        Saving::InFolders(&self.records, &self.names)
-    }
-}
+impl<T> Saves<T> for InFolders<T> {}
 
 /// Partitioned output, as a method of [`Rdd`].
 pub trait IntoFolders<T> {

@@ -1,5 +1,7 @@
 //! The methods that make RDDs from files.
 
+use std::borrow::Borrow;
+
 use firesteel_rdd_core::{Context, Data, Rdd, Result, operation};
 use serde::de::DeserializeOwned;
 
@@ -15,10 +17,7 @@ use crate::{
 ///
 /// Each lists its [`Paths`] at once, and tasks read their own parts of the files. Each has a `_with` form that takes
 /// [`ReadOptions`], or just the least number of partitions. `.gz`, `.zst` and `.bz2` files are decompressed.
-pub trait Sources {
-    #[doc(hidden)]
-    fn as_context(&self) -> &Context;
-
+pub trait Sources: Borrow<Context> {
     /// The lines of text files, without their terminators.
     ///
     /// ```
@@ -37,7 +36,7 @@ pub trait Sources {
     /// [`text_file`](Self::text_file), with options.
     #[track_caller]
     fn text_file_with(&self, paths: impl Into<Paths>, options: impl Into<ReadOptions>) -> Result<Rdd<String>> {
-        read("text_file", self.as_context(), Lines, paths.into(), options.into())
+        read("text_file", self.borrow(), Lines, paths.into(), options.into())
     }
 
     /// The lines of files as bytes, with no decoding. A byte order mark stays.
@@ -49,7 +48,7 @@ pub trait Sources {
     /// [`byte_lines`](Self::byte_lines), with options.
     #[track_caller]
     fn byte_lines_with(&self, paths: impl Into<Paths>, options: impl Into<ReadOptions>) -> Result<Rdd<Vec<u8>>> {
-        read("byte_lines", self.as_context(), ByteLines, paths.into(), options.into())
+        read("byte_lines", self.borrow(), ByteLines, paths.into(), options.into())
     }
 
     /// Each text file's path and contents.
@@ -65,7 +64,7 @@ pub trait Sources {
         paths: impl Into<Paths>,
         options: impl Into<ReadOptions>,
     ) -> Result<Rdd<(String, String)>> {
-        read("whole_text_files", self.as_context(), WholeText, paths.into(), options.into())
+        read("whole_text_files", self.borrow(), WholeText, paths.into(), options.into())
     }
 
     /// The files themselves, to be [opened](InputFile::open) by the user's own parser.
@@ -77,7 +76,7 @@ pub trait Sources {
     /// [`files`](Self::files), with options.
     #[track_caller]
     fn files_with(&self, paths: impl Into<Paths>, options: impl Into<ReadOptions>) -> Result<Rdd<InputFile>> {
-        read("files", self.as_context(), Files, paths.into(), options.into())
+        read("files", self.borrow(), Files, paths.into(), options.into())
     }
 
     /// The rows of CSV or TSV files. A struct's fields are found by name in the header, and a tuple takes the cells in
@@ -113,7 +112,7 @@ pub trait Sources {
     ) -> Result<Rdd<T>> {
         let _operation = operation("csv_file");
         dialect.check()?;
-        let mut plan = Plan::new::<T, Csv>(self.as_context(), paths.into(), options.into())?;
+        let mut plan = Plan::new::<T, Csv>(self.borrow(), paths.into(), options.into())?;
         csv::split_between_rows::<T>(&mut plan, &dialect)?;
         Ok(plan.into_rdd(dialect))
     }
@@ -131,7 +130,7 @@ pub trait Sources {
         paths: impl Into<Paths>,
         options: impl Into<ReadOptions>,
     ) -> Result<Rdd<T>> {
-        read("json_lines_file", self.as_context(), JsonLines, paths.into(), options.into())
+        read("json_lines_file", self.borrow(), JsonLines, paths.into(), options.into())
     }
 
     /// The rows of Parquet files. Only the columns that a struct names are read.
@@ -149,7 +148,7 @@ pub trait Sources {
         paths: impl Into<Paths>,
         options: impl Into<ReadOptions>,
     ) -> Result<Rdd<T>> {
-        read("parquet_file", self.as_context(), crate::Parquet::new(), paths.into(), options.into())
+        read("parquet_file", self.borrow(), crate::Parquet::new(), paths.into(), options.into())
     }
 
     /// The records that [`save_as_object_file`](crate::Saves::save_as_object_file) saved, which must be of type `T`.
@@ -161,15 +160,11 @@ pub trait Sources {
     /// [`object_file`](Self::object_file), with options.
     #[track_caller]
     fn object_file_with<T: Data>(&self, paths: impl Into<Paths>, options: impl Into<ReadOptions>) -> Result<Rdd<T>> {
-        read("object_file", self.as_context(), Objects, paths.into(), options.into())
+        read("object_file", self.borrow(), Objects, paths.into(), options.into())
     }
 }
 
-impl Sources for Context {
-    fn as_context(&self) -> &Context {
-        self
-    }
-}
+impl Sources for Context {}
 
 #[track_caller]
 fn read<T: 'static, F: Format<T> + Data>(

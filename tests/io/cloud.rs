@@ -118,7 +118,7 @@ fn a_failed_attempt_leaves_no_second_copy_and_a_failed_save_leaves_the_old_outpu
 fn an_object_that_appears_during_a_save_is_kept_and_fails_the_save() {
     with_minio(|| {
         let intruding = context().range_with(0..1u32, 1).map(|number| {
-            curl(std::env::var("AWS_ENDPOINT_URL").unwrap().trim_start_matches("http://"), "PUT", "test/out/theirs");
+            curl(&endpoint(), "PUT", "test/out/theirs");
             number
         });
         assert_fails(intruding.save_as_text_file(OUT), &["already exists"]);
@@ -277,7 +277,7 @@ fn an_object_that_is_replaced_after_planning_is_an_error_that_names_it() {
     with_minio(|| {
         context().parallelize_with([1], 1).save_as_text_file(OUT).unwrap();
         let (lines, key) = (context().text_file(OUT).unwrap(), objects().remove(1));
-        curl(std::env::var("AWS_ENDPOINT_URL").unwrap().trim_start_matches("http://"), "PUT", &format!("test/{key}"));
+        curl(&endpoint(), "PUT", &format!("test/{key}"));
         assert_fails(lines.count(), &[&format!("{key} changed")]);
     });
 }

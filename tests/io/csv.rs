@@ -3,6 +3,7 @@ use std::{collections::BTreeMap, fmt::Debug};
 use firesteel::{Data, prelude::*};
 use proptest::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -163,13 +164,44 @@ fn without_quoting_text_that_would_not_read_back_is_refused() {
     assert_fails(written(&[(text(""), text(" "))], bare()), &["Csv::no_quoting"]);
     assert_fails(written(&[(1, Some(text("")))], bare()), &["Csv::no_quoting"]);
     assert_fails(written(&[(1, Some(text("NA")))], bare()), &["Csv::no_quoting"]);
+    assert_fails(written(&[text(" padded")], bare().trim()), &["Csv::no_quoting"]);
     assert_round_trip(&[(Some(1), text("")), (None, text("NA"))], bare());
 }
 
 #[test]
 fn text_that_looks_like_a_number_stays_text() {
-    let values = serde_json::json!(["123", 123, "true", true, "-1.5", -1.5]);
-    assert_round_trip(&Vec::from_iter(values.as_array().unwrap().iter().cloned().enumerate()), Csv::new());
+    let values = [json!("123"), json!(123), json!("true"), json!(true), json!("-1.5"), json!(-1.5)];
+    for dialect in [Csv::new(), Csv::spreadsheet()] {
+        assert_round_trip(&Vec::from_iter(values.iter().cloned().enumerate()), dialect.clone());
+        assert_round_trip(&values.clone().map(|value| BTreeMap::from([("a".to_owned(), value)])), dialect);
+    }
+}
+
+#[test]
+fn without_quoting_text_is_refused_where_its_type_would_read_it_as_another_value() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Entry {
+        zip: String,
+        extra: Option<Value>,
+    }
+    let (bare, entry) = (|| Csv::tsv().no_quoting(), |extra| [Entry { zip: "123".to_owned(), extra: Some(extra) }]);
+    for text in ["123", "-1.5", "true", ""] {
+        assert_fails(written(&entry(json!(text)), bare()), &[&format!("in column 2, {text:?}"), "Csv::no_quoting"]);
+        assert_fails(written(&[(1, json!(text))], bare()), &["in column 2", "Csv::no_quoting"]);
+        assert_fails(written(&[vec![json!(1), json!(text)]], bare()), &["in column 2", "Csv::no_quoting"]);
+        assert_fails(written(&[json!({"a": 1, "b": text})], bare()), &["in column 2", "Csv::no_quoting"]);
+    }
+    for value in [json!(123), json!(true), json!("12 Main Street")] {
+        assert_round_trip(&entry(value), bare());
+    }
+}
+
+#[test]
+fn a_value_that_would_read_back_as_another_is_quoted_or_refused() {
+    assert_round_trip(&[(1, Some(-999)), (2, None)], Csv::new().null("-999"));
+    assert_fails(written(&[Some(-999)], Csv::new().null("-999").no_quoting()), &["Csv::no_quoting"]);
+    assert_fails(written(&[json!(1.5)], Csv::new().decimal_comma()), &["1,5 would read back as text"]);
+    assert_fails(written(&[(1, Some(None::<u8>))], Csv::new()), &["would read back as `None`"]);
 }
 
 #[test]
@@ -181,9 +213,13 @@ fn only_an_option_may_be_skipped() {
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         paid: bool,
     }
-    let rows = |paid| [Terse { note: Some(1), paid: true }, Terse { note: None, paid }];
-    assert_eq!(written(&rows(true), Csv::new()).unwrap(), "note,paid\n1,true\n,true\n");
-    assert_fails(written(&rows(false), Csv::new()), &["column 2 is skipped"]);
+    let terse = |note, paid| Terse { note, paid };
+    assert_eq!(written(&[terse(Some(1), true), terse(None, true)], Csv::new()).unwrap(), "note,paid\n1,true\n,true\n");
+    assert_eq!(written(&[terse(None, true)], Csv::new()).unwrap(), "note,paid\n,true\n");
+    let refusal = "a field is skipped, but is not an `Option`";
+    assert_fails(written(&[terse(None, true), terse(None, false)], Csv::new()), &["in column 2", refusal]);
+    assert_fails(written(&[terse(None, false), terse(None, false)], Csv::new()), &["in column 2", refusal]);
+    assert_fails(written(&[(7, terse(None, false))], Csv::new()), &["in column 3", refusal]);
 }
 
 #[test]
@@ -256,12 +292,7 @@ fn a_column_that_is_only_in_the_folders_name_fills_its_field() {
 const AWKWARD_TEXT: &str = r#"[a",;|\t\r\n é\\\u{feff}]{0,5}"#;
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 150,
-        failure_persistence: None,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn any_text_reads_back_exactly_in_any_number_of_partitions(

@@ -98,6 +98,11 @@ pub fn with_minio(body: impl FnOnce()) {
     }
 }
 
+/// In a child, the address that its clients use.
+pub fn endpoint() -> String {
+    std::env::var("AWS_ENDPOINT_URL").unwrap().trim_start_matches("http://").to_owned()
+}
+
 /// A request by another client than the one being tested.
 pub fn curl(address: &str, method: &str, path: &str) -> String {
     let mut curl = Command::new("curl");
@@ -110,8 +115,7 @@ pub fn curl(address: &str, method: &str, path: &str) -> String {
 
 /// The text of each `tag` in the answer to a query about the bucket.
 pub fn query(query: &str, tag: &str) -> Vec<String> {
-    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap();
-    let xml = curl(endpoint.trim_start_matches("http://"), "GET", &format!("test?{query}"));
+    let xml = curl(&endpoint(), "GET", &format!("test?{query}"));
     xml.split(&format!("<{tag}>")).skip(1).map(|rest| rest.split('<').next().unwrap().to_owned()).collect()
 }
 

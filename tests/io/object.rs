@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, fs};
+use std::collections::BTreeMap;
 
 use firesteel::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -58,18 +58,4 @@ fn reading_as_the_wrong_type_is_an_error_even_when_the_bytes_would_fit() {
         sc.object_file::<(u64, f64)>(folder.path("out")).unwrap().collect(),
         &[stored_type, "not `(u64, f64)`"],
     );
-}
-
-#[test]
-fn any_flipped_byte_or_lost_tail_is_an_error_that_names_the_file() {
-    let folder = Folder::new();
-    let sound = fs::read(stored("trees-v1.objects")).unwrap();
-    for index in 0..sound.len() {
-        let mut flipped = sound.clone();
-        flipped[index] ^= 1;
-        for contents in [&flipped, &sound[..index]] {
-            let records = context().object_file::<(f64, Tree)>(folder.write("damaged.objects", contents)).unwrap();
-            assert_fails(records.collect(), &["damaged.objects"]);
-        }
-    }
 }

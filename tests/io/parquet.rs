@@ -93,6 +93,18 @@ fn every_kind_of_record_reads_back_exactly() {
 }
 
 #[test]
+fn a_plain_byte_vector_is_a_binary_column() {
+    let (folder, records) = (Folder::new(), [(b"text".to_vec(), Some(vec![vec![0u8, 255], vec![]])), (vec![], None)]);
+    assert_eq!(round_trip(&records, Parquet::new()).unwrap(), records);
+
+    context().parallelize([vec![0u8, 255]]).save_as_parquet(folder.path("out")).unwrap();
+    let as_bytes = context().parquet_file::<serde_bytes::ByteBuf>(folder.path("out")).unwrap().collect();
+    assert_eq!(as_bytes.unwrap(), [[0, 255]]);
+    // The error for a type that does not fit shows the column's own.
+    assert_fails(context().parquet_file::<bool>(folder.path("out")).unwrap().collect(), &["Binary"]);
+}
+
+#[test]
 fn what_would_not_read_back_exactly_is_refused() {
     let instants = [vec![DateTime::from_timestamp(0, 123_456_789).unwrap()]];
     assert_fails(round_trip(&instants, Parquet::new()), &["keeps 6 digits", "Parquet::column"]);

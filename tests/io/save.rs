@@ -1,4 +1,4 @@
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use firesteel::{Event, TaskMetrics, Volume, io::Paths, prelude::*};
 use serde::{Deserialize, Serialize};
@@ -147,15 +147,21 @@ fn folder_values_are_escaped_and_stay_inside_the_output() {
 fn a_task_with_more_folders_than_it_keeps_open_writes_one_file_in_each_and_keeps_the_order() {
     let folder = Folder::new();
     let sc = firesteel::builder().master("local[2]").memory(64 << 10).build().unwrap();
-    sc.parallelize_with(0..20_000u32, 1)
+    sc.parallelize_with(0..300_000u32, 1)
         .in_folders(["key"], |number| [number % 200])
         .save_as_text_file(folder.path("out"))
         .unwrap();
     for key in 0..200 {
         assert_eq!(folder.names(&format!("out/key={key}")), ["part-00000"]);
-        let path: PathBuf = folder.path(&format!("out/key={key}"));
-        assert!(numbers(path).into_iter().eq((key..20_000).step_by(200)));
+        assert!(numbers(folder.path(&format!("out/key={key}"))).into_iter().eq((key..300_000).step_by(200)));
     }
+}
+
+#[test]
+fn a_folder_whose_name_starts_with_a_dot_is_not_hidden_from_readers() {
+    let folder = Folder::new();
+    context().parallelize([1]).in_folders([".key"], |&number| [number]).save_as_text_file(folder.path("out")).unwrap();
+    assert_eq!(numbers(folder.path("out")), [1]);
 }
 
 #[cfg(all(feature = "cluster", target_os = "linux"))]

@@ -1,3 +1,5 @@
+//! What the tests share: contexts, scratch folders and child processes.
+
 use std::{
     fmt::Debug,
     fs,
@@ -7,6 +9,7 @@ use std::{
 };
 
 use firesteel::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
 /// A context that refuses any closure which could not be sent to a cluster.
@@ -17,6 +20,11 @@ pub fn context() -> Context {
 
 pub fn context_on(master: &str) -> Context {
     firesteel::builder().master(master).strict().build().unwrap()
+}
+
+/// The same cases in every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..Config::default() }
 }
 
 pub struct Folder(TempDir);

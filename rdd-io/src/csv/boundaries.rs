@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use super::{Csv, head::Head};
 use crate::{
     input::{Halt, Input, Plan, Split},
-    record::Shape,
+    record::shape_of,
     text::{Block, LineEnds, Text, after_terminator},
 };
 
@@ -41,7 +41,7 @@ pub(crate) fn split_between_rows<T: DeserializeOwned + 'static>(
 fn survey<T: DeserializeOwned>(dialect: &Csv, input: &Input) -> Result<Survey, Halt> {
     let text = Text::of_split(input, LineEnds::Standard)?;
     let mut survey = Survey { start: text.range().start, ends_inside: [false, true], next_row: None };
-    let Some(head) = Head::read(&text, input, dialect, &Shape::of::<T>())? else { return Ok(survey) };
+    let Some(head) = Head::read(&text, input, dialect, &shape_of::<T>())? else { return Ok(survey) };
     survey.start = survey.start.max(head.rows_start).min(input.split.file.len);
     if !dialect.has_quoting {
         return Ok(survey);
@@ -63,7 +63,7 @@ fn survey<T: DeserializeOwned>(dialect: &Csv, input: &Input) -> Result<Survey, H
 /// Chains the surveys of each file's splits. One in which no row starts is left empty.
 fn resolve<'a>(splits: impl IntoIterator<Item = (&'a mut Split, Survey)>) {
     let mut is_inside = false;
-    let starts: Vec<_> = Vec::from_iter(splits.into_iter().map(|(split, survey)| {
+    let starts = Vec::from_iter(splits.into_iter().map(|(split, survey)| {
         is_inside &= split.range.start > 0;
         let start = if split.range.start == 0 {
             Some(0)

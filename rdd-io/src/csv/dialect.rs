@@ -154,6 +154,11 @@ impl Csv {
     pub(super) fn chosen_delimiter(&self) -> Option<u8> {
         self.delimiter.map(|delimiter| delimiter as u8)
     }
+
+    #[inline]
+    pub(super) fn written_delimiter(&self) -> u8 {
+        self.chosen_delimiter().unwrap_or(b',')
+    }
 }
 
 /// The delimiters that reading looks for.

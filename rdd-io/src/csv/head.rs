@@ -12,7 +12,7 @@ use crate::{
     error::excerpt,
     input::Input,
     record::{Shape, find_column},
-    text::{Text, after_terminator},
+    text::{Block, Text, after_terminator},
 };
 
 /// How many rows are looked at, not counting blank ones.
@@ -53,11 +53,12 @@ struct Sample<'a> {
 impl Head {
     /// `None` for a file with nothing in it.
     pub(super) fn read(text: &Text, input: &Input, dialect: &Csv, shape: &Shape) -> io::Result<Option<Self>> {
-        let (bytes, position, is_all) = text.head()?;
+        let mut buffer = Vec::new();
+        let Block { bytes, position, is_last: is_all } = text.head(&mut buffer)?;
         let mut skipped = 0;
         for _ in 0..dialect.skipped_lines {
             match memchr::memchr2(b'\n', b'\r', &bytes[skipped..]) {
-                Some(end) => skipped = after_terminator(&bytes, skipped + end),
+                Some(end) => skipped = after_terminator(bytes, skipped + end),
                 None if is_all => return Ok(None),
                 None => return Err(text.error_in_line(position, "", "`Csv::skip_lines` skips too much of the file")),
             }
@@ -85,7 +86,8 @@ impl Head {
         let (delimiter, header) =
             if wanted.is_empty() { sample.first_row(default)? } else { sample.header(&wanted, default)? };
         let fail = |reason| text.error_in_line(header.start, "", reason);
-        let found: Vec<_> = wanted.iter().map(|names| find_any(names, &header.cells).map_err(fail)).try_collect()?;
+        let found: Vec<_> =
+            wanted.iter().map(|names| find_column(names.iter().copied(), &header.cells).map_err(fail)).try_collect()?;
         let names = header.cells.iter().map(|name| name.trim().to_owned()).collect_vec();
         if let (Shape::Map(..), Some(name)) = (shape.bare(), names.iter().duplicates().next()) {
             return Err(fail(format!("two columns are named {name:?}. If this is a title, use `Csv::skip_lines`")));
@@ -112,10 +114,6 @@ impl Head {
     }
 }
 
-fn find_any(names: &[&str], cells: &[String]) -> Result<Option<usize>, String> {
-    names.iter().find_map(|name| find_column(name, cells).transpose()).transpose()
-}
-
 impl Sample<'_> {
     /// The first rows that are not blank. One that is malformed counts as a single cell.
     fn rows(&self, delimiter: u8) -> Vec<SampleRow> {
@@ -137,7 +135,9 @@ impl Sample<'_> {
             Some(chosen) => vec![chosen],
             None => [default].into_iter().chain(DELIMITERS).unique().collect(),
         };
-        let matches = |row: &SampleRow| wanted.iter().filter(|names| find_any(names, &row.cells) != Ok(None)).count();
+        let matches = |row: &SampleRow| {
+            wanted.iter().filter(|names| find_column(names.iter().copied(), &row.cells) != Ok(None)).count()
+        };
         let mut best: Option<(_, u8, usize, Vec<SampleRow>)> = None;
         for delimiter in delimiters {
             let rows = self.rows(delimiter);

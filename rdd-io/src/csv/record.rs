@@ -4,9 +4,8 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor, 
 
 use super::{Csv, head::Head, rows::Row};
 use crate::{
-    error::Mismatch,
-    input::Input,
-    record::{Cell, FolderValues, Shape},
+    input::{Decoding, Input},
+    record::{Cell, FolderValues, Mismatch, Shape},
     text::NOT_UTF8,
 };
 
@@ -21,7 +20,7 @@ pub(super) struct Reader<'a> {
     /// For each value that is read, whether `""` is text to it rather than a null. The last stands for any more.
     may_be_blank: Vec<bool>,
     folder_values: FolderValues,
-    is_lossy: bool,
+    decoding: &'a Decoding,
 }
 
 enum Layout<'a> {
@@ -32,7 +31,7 @@ enum Layout<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(dialect: &'a Csv, head: &'a Head, shape: &'a Shape, input: &Input) -> Self {
+    pub(super) fn new(dialect: &'a Csv, head: &'a Head, shape: &'a Shape, input: &Input<'a>) -> Self {
         let layout = match (&head.names, shape.bare()) {
             (Some(_), _) if dialect.columns.is_some() => Layout::Picked(head.found.iter().flatten().copied().collect()),
             (Some(_), Shape::Struct(fields)) => {
@@ -48,7 +47,7 @@ impl<'a> Reader<'a> {
             (Layout::Named(_), Shape::Struct(fields)) => {
                 fields.iter().zip(&head.found).filter_map(|(field, column)| column.and(Some(&field.shape))).collect()
             }
-            _ => cell_shapes(shape),
+            _ => shape.cells(),
         };
         Self {
             dialect,
@@ -57,7 +56,7 @@ impl<'a> Reader<'a> {
             width,
             all_null_width: nullable_cells(shape).map(|cells| width.unwrap_or(cells)),
             folder_values: FolderValues::new(input.path(), named),
-            is_lossy: input.decoding.is_lossy,
+            decoding: input.decoding,
         }
     }
 
@@ -80,16 +79,6 @@ impl<'a> Reader<'a> {
             return Err((Some(cells.used), wrong_width(count, "the record", cells.used)));
         }
         Ok(Some(record))
-    }
-}
-
-/// The parts of a type that are read from one cell each, in order.
-fn cell_shapes(shape: &Shape) -> Vec<&Shape> {
-    match shape.bare() {
-        Shape::Tuple(elements) => elements.iter().flat_map(cell_shapes).collect(),
-        Shape::Struct(fields) => fields.iter().flat_map(|field| cell_shapes(&field.shape)).collect(),
-        Shape::List(item) | Shape::Map(_, item) => vec![item],
-        cell => vec![cell],
     }
 }
 
@@ -143,11 +132,8 @@ impl Cells<'_> {
         let mut text = match self.text.and_then(|text| text.get(span.range.clone())) {
             Some(text) => text,
             None => {
-                let bytes = &self.row.bytes[span.range.clone()];
-                if !self.reader.is_lossy && str::from_utf8(bytes).is_err() {
-                    return Err(Mismatch::Value(NOT_UTF8.to_owned()));
-                }
-                repaired = String::from_utf8_lossy(bytes);
+                let text = self.reader.decoding.text(&self.row.bytes[span.range.clone()]);
+                repaired = text.map_err(|_| Mismatch::Value(NOT_UTF8.to_owned()))?;
                 &repaired
             }
         };
@@ -157,10 +143,11 @@ impl Cells<'_> {
         let is_null = !span.is_quoted && (text.is_empty() || dialect.null.as_deref() == Some(text));
         let is_blank = text.bytes().all(|byte| byte == b' ');
         let may_be_blank = || self.reader.may_be_blank.iter().take(self.used).next_back() != Some(&false);
+        let unguarded = dialect.unguarded(text);
         let value = read(Cell {
-            text: dialect.unguarded(text),
+            text: unguarded,
             is_null: is_null || is_blank && !may_be_blank(),
-            is_quoted: span.is_quoted,
+            is_quoted: span.is_quoted || unguarded.len() < text.len(),
             has_decimal_comma: dialect.has_decimal_comma,
         })?;
         self.column = None;

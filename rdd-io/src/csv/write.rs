@@ -1,35 +1,23 @@
 //! From the user's type to a row. `None` is an empty cell and an empty string is `""`, so both read back.
 
-use std::{cell::Cell, io};
+use std::{fmt::Display, io, ops::Range};
 
-use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Csv,
-    dialect::{DELIMITERS, needs_guard},
+    columns::{Columns, check_nesting},
+    dialect::needs_guard,
 };
 use crate::{
-    error::{Mismatch, excerpt, invalid},
+    error::{excerpt, invalid},
     output::RowFormat,
-    record::{Container, Observer, Scalar, walk},
+    record::{Container, Mismatch, Observer, Scalar, Shape, walk},
 };
 
-/// What a file's first record settles.
-pub(crate) struct Columns {
-    /// The names of a map's entries. A struct's cannot vary.
-    keys: Vec<String>,
-    count: usize,
-    /// Which bytes make text need quotes.
-    is_special: [bool; 256],
-    /// What has been seen of each column. One with both marks has empty cells that would not read back.
-    marks: Vec<Cell<u8>>,
-}
+const NEEDS_QUOTES: &str = "would not read back without quotes, which `Csv::no_quoting` rules out";
 
-const SKIPPED: u8 = 1;
-const NOT_OPTIONAL: u8 = 2;
-
-impl<T: Serialize> RowFormat<T> for Csv {
+impl<T: Serialize + DeserializeOwned> RowFormat<T> for Csv {
     type State = Option<Columns>;
 
     /// Other tools refuse a file with no header, and there is no header without a record.
@@ -45,94 +33,24 @@ impl<T: Serialize> RowFormat<T> for Csv {
             Some(columns) => columns,
             None => state.insert(self.start_file(record, buffer).map_err(invalid)?),
         };
-        let mut row = RowWriter::new(self, columns, buffer);
-        walk(record, &mut row).and_then(|()| row.finish()).map_err(invalid)
+        RowWriter::new(self, columns, buffer).write(record).map_err(invalid)
     }
 }
 
 impl Csv {
-    fn start_file(&self, first: &impl Serialize, buffer: &mut Vec<u8>) -> Result<Columns, Mismatch> {
-        let mut is_special = [false; 256];
-        // Every delimiter that a reader looks for is quoted, so that it cannot settle on the wrong one.
-        let others = if self.has_quoting { DELIMITERS.as_slice() } else { &[] };
-        for &byte in
-            others.iter().chain(b"\r\n").chain(&self.has_quoting.then_some(b'"')).chain(&[self.written_delimiter()])
-        {
-            is_special[usize::from(byte)] = true;
-        }
-        let mut names = Names::default();
-        walk(first, &mut names)?;
-        let is_map = names.outermost == Some(Container::Map);
-        if is_map {
-            // A hash map's own order would differ from file to file.
-            names.names.sort();
-            if self.columns.as_ref().is_some_and(|columns| !columns.iter().sorted().eq(&names.names)) {
-                return Err(Mismatch::Value("for a map, `Csv::columns` must list its keys".to_owned()));
-            }
-        }
-        let mut columns = Columns { keys: Vec::new(), count: names.count, is_special, marks: Vec::new() };
+    fn start_file<T: Serialize + DeserializeOwned>(
+        &self,
+        first: &T,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Columns, Mismatch> {
+        let columns = Columns::of(first, self)?;
         if self.is_for_spreadsheets {
             buffer.extend("\u{feff}".bytes());
         }
-        let header = self.columns.as_ref().unwrap_or(&names.names);
-        if self.has_header.unwrap_or(!header.is_empty()) {
-            if header.len() != names.count {
-                let count = names.count;
-                return Err(Mismatch::Value(format!("the header needs {count} names. Give them with `Csv::columns`")));
-            }
-            let mut row = RowWriter::new(self, &columns, buffer);
-            walk(header, &mut row).and_then(|()| row.finish())?;
+        if let Some(header) = &columns.header {
+            RowWriter::new(self, &columns.as_text(), buffer).write(header)?;
         }
-        if is_map {
-            columns.keys.clone_from(header);
-        }
-        columns.marks.resize(names.count, Cell::new(0));
         Ok(columns)
-    }
-
-    fn written_delimiter(&self) -> u8 {
-        self.chosen_delimiter().unwrap_or(b',')
-    }
-}
-
-/// Collects the names of a struct's fields or a map's keys, and counts the cells.
-#[derive(Default)]
-struct Names {
-    outermost: Option<Container>,
-    names: Vec<String>,
-    count: usize,
-}
-
-impl Observer for Names {
-    fn scalar(&mut self, value: Scalar) -> Result<(), Mismatch> {
-        match value {
-            _ if self.outermost != Some(Container::Map) || self.names.len() > self.count => self.count += 1,
-            Scalar::Text(key) => self.names.push(key.to_owned()),
-            _ => return Err(Mismatch::Value("a map's keys name its columns, so they must be text".to_owned())),
-        }
-        Ok(())
-    }
-
-    fn open(&mut self, container: Container) -> Result<(), Mismatch> {
-        check_nesting(self.outermost, container)?;
-        self.outermost.get_or_insert(container);
-        Ok(())
-    }
-
-    fn name(&mut self, field: &'static str) {
-        if self.outermost == Some(Container::Struct) {
-            self.names.push(field.to_owned());
-        }
-    }
-}
-
-/// Tuples, and structs inside them, are laid out flat. Nothing else could be read back.
-#[inline]
-fn check_nesting(outermost: Option<Container>, inner: Container) -> Result<(), Mismatch> {
-    match (outermost, inner) {
-        (None, Container::Tuple | Container::Struct | Container::List | Container::Map)
-        | (Some(Container::Tuple), Container::Tuple | Container::Struct) => Ok(()),
-        _ => Err(Mismatch::Value("a CSV cell cannot hold a nested value. Use JSON lines or Parquet".to_owned())),
     }
 }
 
@@ -142,9 +60,9 @@ struct RowWriter<'a> {
     buffer: &'a mut Vec<u8>,
     outermost: Option<Container>,
     count: usize,
-    /// In a map: the column of the value that comes next, and the cells so far, which may be in any order.
+    /// In a map: the column of the value that comes next, and where in the buffer each column's cell is.
     keyed_column: Option<usize>,
-    keyed_cells: Vec<Vec<u8>>,
+    keyed_cells: Vec<Range<usize>>,
     /// Whether the value that comes next is inside a `Some`.
     is_some: bool,
     /// Where the row starts in the buffer.
@@ -169,34 +87,40 @@ impl<'a> RowWriter<'a> {
         }
     }
 
+    #[inline]
+    fn write(mut self, record: &impl Serialize) -> Result<(), Mismatch> {
+        walk(record, &mut self)?;
+        self.finish()
+    }
+
+    /// The column of the value that comes next.
+    fn column(&self) -> usize {
+        self.keyed_column.unwrap_or(self.count)
+    }
+
+    fn shape(&self) -> &Shape {
+        self.columns.shape(self.column())
+    }
+
     /// Writes a cell and the delimiter after it.
     #[inline(always)]
     fn cell(&mut self, value: Scalar) -> Result<(), Mismatch> {
         match value {
+            Scalar::Null if self.is_some => return Err(self.refusal("`Some` of nothing would read back as `None`")),
             Scalar::Null => self.put(self.dialect.null.as_deref().unwrap_or_default()),
-            Scalar::Bool(value) => self.put(if value { "true" } else { "false" }),
-            Scalar::Signed(value) => self.put(itoa::Buffer::new().format(value)),
-            Scalar::Unsigned(value) => self.put(itoa::Buffer::new().format(value)),
-            Scalar::WideSigned(value) => self.put(itoa::Buffer::new().format(value)),
-            Scalar::WideUnsigned(value) => self.put(itoa::Buffer::new().format(value)),
-            Scalar::F32(value) => self.float(zmij::Buffer::new().format(value))?,
-            Scalar::F64(value) => self.float(zmij::Buffer::new().format(value))?,
+            Scalar::Bool(value) => self.value(if value { "true" } else { "false" })?,
+            Scalar::Signed(value) => self.value(itoa::Buffer::new().format(value))?,
+            Scalar::Unsigned(value) => self.value(itoa::Buffer::new().format(value))?,
+            Scalar::WideSigned(value) => self.value(itoa::Buffer::new().format(value))?,
+            Scalar::WideUnsigned(value) => self.value(itoa::Buffer::new().format(value))?,
+            Scalar::F32(value) => self.float(zmij::Buffer::new().format(value), value.is_finite())?,
+            Scalar::F64(value) => self.float(zmij::Buffer::new().format(value), value.is_finite())?,
             Scalar::Text(text) => self.text(text)?,
             Scalar::Bytes(bytes) => self.text(str::from_utf8(bytes).map_err(serde::ser::Error::custom)?)?,
         }
-        if !std::mem::take(&mut self.is_some) && !matches!(value, Scalar::Null) {
-            self.mark(NOT_OPTIONAL)?;
-        }
         self.buffer.push(self.dialect.written_delimiter());
-        self.count += 1;
+        (self.count, self.is_some) = (self.count + 1, false);
         Ok(())
-    }
-
-    #[inline]
-    fn mark(&self, mark: u8) -> Result<(), Mismatch> {
-        let Some(marks) = self.columns.marks.get(self.count) else { return Ok(()) };
-        marks.set(marks.get() | mark);
-        if marks.get() == SKIPPED | NOT_OPTIONAL { Err(skipped_but_not_optional(self.count)) } else { Ok(()) }
     }
 
     #[inline]
@@ -204,13 +128,30 @@ impl<'a> RowWriter<'a> {
         self.buffer.extend_from_slice(text.as_bytes());
     }
 
+    /// Writes a bool or a number.
     #[inline]
-    fn float(&mut self, digits: &str) -> Result<(), Mismatch> {
-        if self.dialect.has_decimal_comma {
-            return self.quoted_if_needed(&digits.replace('.', ","), false);
+    fn value(&mut self, text: &str) -> Result<(), Mismatch> {
+        if self.dialect.null.as_deref() == Some(text) {
+            return self.value_as_text(text);
         }
-        self.put(digits);
+        self.put(text);
         Ok(())
+    }
+
+    #[inline]
+    fn float(&mut self, digits: &str, is_finite: bool) -> Result<(), Mismatch> {
+        if self.dialect.has_decimal_comma {
+            return self.value_as_text(&digits.replace('.', ","));
+        }
+        if is_finite { self.value(digits) } else { self.value_as_text(digits) }
+    }
+
+    /// Writes a value that only its type tells from text.
+    fn value_as_text(&mut self, text: &str) -> Result<(), Mismatch> {
+        if self.shape().is_any() {
+            return Err(self.refusal(format_args!("{text} would read back as text, since its type takes any value")));
+        }
+        self.quoted_if_needed(text, false)
     }
 
     #[inline]
@@ -221,11 +162,16 @@ impl<'a> RowWriter<'a> {
         self.quoted_if_needed(text, looks_like_a_value(text))
     }
 
-    /// With no quotes to be had, refuses text that would read back as several cells, as `None` or without its start.
-    fn unquoted(&mut self, text: &str, has_special: bool) -> Result<(), Mismatch> {
+    /// With no quotes to be had, refuses text that would read back as anything else.
+    fn unquoted(&mut self, text: &str, has_special: bool, looks_like_a_value: bool) -> Result<(), Mismatch> {
         let is_null = text.is_empty() || self.dialect.null.as_deref() == Some(text);
-        if has_special || self.is_some && is_null || self.count == 0 && text.starts_with('\u{feff}') {
-            return Err(needs_quotes(&excerpt(text)));
+        if has_special
+            || is_null && self.is_some
+            || (is_null || looks_like_a_value) && self.shape().is_any()
+            || self.dialect.is_trimmed && text.trim() != text
+            || self.column() == 0 && text.starts_with('\u{feff}')
+        {
+            return Err(self.refusal(format_args!("{} {NEEDS_QUOTES}", excerpt(text))));
         }
         self.has_unquoted_blank |= text.trim_ascii().is_empty();
         self.put(text);
@@ -239,10 +185,9 @@ impl<'a> RowWriter<'a> {
         let is_mistakable = bytes.trim_ascii().len() < bytes.len().max(1)
             || text.starts_with('\u{feff}')
             || self.dialect.null.as_deref() == Some(text)
-            || self.keyed_column.is_some()
             || looks_like_a_value;
         if !self.dialect.has_quoting {
-            self.unquoted(text, has_special)?;
+            self.unquoted(text, has_special, looks_like_a_value)?;
         } else if !(has_special || is_mistakable) {
             self.put(text);
         } else if self.dialect.has_backslash_escapes {
@@ -257,24 +202,21 @@ impl<'a> RowWriter<'a> {
     }
 
     fn map_entry(&mut self, value: Scalar) -> Result<(), Mismatch> {
-        let keys = &self.columns.keys;
         let Some(column) = self.keyed_column else {
-            let is_key = |name: &String| matches!(value, Scalar::Text(key) if key == name);
-            let column =
-                keys.get(self.count).is_some_and(is_key).then_some(self.count).or_else(|| keys.iter().position(is_key));
-            self.keyed_column = Some(column.ok_or_else(|| self.uneven())?);
+            let column = if let Scalar::Text(key) = value { self.columns.of_key.get(key) } else { None };
+            self.keyed_column = Some(*column.ok_or_else(uneven)?);
             return Ok(());
         };
         let start = self.buffer.len();
         self.cell(value)?;
-        self.keyed_cells.resize(keys.len(), Vec::new());
-        self.keyed_cells[column] = self.buffer.split_off(start);
-        self.keyed_column = None;
+        self.keyed_cells.resize(self.columns.count, 0..0);
+        (self.keyed_cells[column], self.keyed_column) = (start..self.buffer.len(), None);
         Ok(())
     }
 
-    fn uneven(&self) -> Mismatch {
-        Mismatch::Value("its columns are not those of the file's first record".to_owned())
+    #[cold]
+    fn refusal(&self, reason: impl Display) -> Mismatch {
+        Mismatch::Value(format!("in column {}, {reason}", self.column() + 1))
     }
 
     #[inline]
@@ -283,13 +225,17 @@ impl<'a> RowWriter<'a> {
             return Err(Mismatch::Value("it has no cells, so it would read back as a blank line".to_owned()));
         }
         let may_be_ragged = self.outermost == Some(Container::List) && self.dialect.columns.is_none();
-        if self.count != self.columns.count && !may_be_ragged || self.keyed_cells.iter().any(Vec::is_empty) {
-            return Err(self.uneven());
+        if self.count != self.columns.count && !may_be_ragged || self.keyed_cells.iter().any(Range::is_empty) {
+            return Err(uneven());
         }
-        self.keyed_cells.iter().for_each(|cell| self.buffer.extend_from_slice(cell));
+        if !self.keyed_cells.is_sorted_by_key(|cell| cell.start) {
+            let end = self.buffer.len();
+            self.keyed_cells.into_iter().for_each(|cell| self.buffer.extend_from_within(cell));
+            self.buffer.drain(self.start..end);
+        }
         let is_blank = |&byte: &u8| byte.is_ascii_whitespace() || byte == self.dialect.written_delimiter();
         if self.has_unquoted_blank && self.buffer[self.start..].iter().all(is_blank) {
-            return Err(needs_quotes("a row of blank text"));
+            return Err(Mismatch::Value(format!("a row of blank text {NEEDS_QUOTES}")));
         }
         self.buffer.pop();
         if self.dialect.is_for_spreadsheets {
@@ -311,14 +257,8 @@ fn looks_like_a_value(text: &str) -> bool {
 }
 
 #[cold]
-fn needs_quotes(what: &str) -> Mismatch {
-    Mismatch::Value(format!("{what} cannot be written with `Csv::no_quoting`"))
-}
-
-#[cold]
-fn skipped_but_not_optional(column: usize) -> Mismatch {
-    let advice = "Remove its `skip_serializing_if`";
-    Mismatch::Value(format!("the field in column {} is skipped, but is not an `Option`. {advice}", column + 1))
+fn uneven() -> Mismatch {
+    Mismatch::Value("its columns are not those of the file's first record".to_owned())
 }
 
 impl Observer for RowWriter<'_> {
@@ -328,7 +268,9 @@ impl Observer for RowWriter<'_> {
     }
 
     fn skip(&mut self) -> Result<(), Mismatch> {
-        self.mark(SKIPPED)?;
+        if !matches!(self.shape().bare(), Shape::Option(_)) {
+            return Err(self.refusal("a field is skipped, but is not an `Option`. Remove its `skip_serializing_if`"));
+        }
         self.scalar(Scalar::Null)
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Format, Halt, Input, Records};
 use crate::{
     Compression,
-    error::{At, at},
+    error::At,
     store::{self, FileStatus},
 };
 
@@ -41,7 +41,7 @@ struct NamedErrors<R> {
 
 impl<R: Read> Read for NamedErrors<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.source.read(buffer).map_err(|error| at(&self.path, error))
+        self.source.read(buffer).at(&self.path)
     }
 }
 

@@ -1,11 +1,14 @@
 //! The path that every source shares: list the files, plan the splits, and read each with a [`Format`].
 
+mod braces;
 mod file;
 mod format;
+mod listing;
 mod options;
 mod paths;
 mod plan;
-mod source;
+mod rdd;
+mod splits;
 
 pub(crate) use file::Files;
 pub use file::InputFile;
@@ -15,5 +18,6 @@ pub(crate) use format::{Format, Halt, Input, Records};
 pub(crate) use options::Decoding;
 pub use options::ReadOptions;
 pub use paths::Paths;
-pub(crate) use plan::Split;
-pub(crate) use source::{FileRdd, Plan};
+pub(crate) use plan::Plan;
+pub(crate) use rdd::FileRdd;
+pub(crate) use splits::Split;

@@ -1,12 +1,12 @@
 //! The options that every source shares.
 
-use std::io;
+use std::{borrow::Cow, io, str::Utf8Error};
 
 use encoding_rs::{Encoding, UTF_8};
 use firesteel_rdd_core::Accumulator;
 use serde::{Deserialize, Serialize};
 
-use crate::{Compression, error::invalid, store::FileStatus, text::LineEnds};
+use crate::error::invalid;
 
 /// How files are found, split and decoded. A number converts to it, as the least number of partitions.
 ///
@@ -82,7 +82,7 @@ impl From<usize> for ReadOptions {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Decoding {
     encoding: Option<String>,
-    line_delimiter: Option<String>,
+    pub(crate) line_delimiter: Option<String>,
     pub(crate) is_lossy: bool,
     pub(crate) max_record_size: usize,
 }
@@ -107,13 +107,8 @@ impl Decoding {
             .ok_or_else(|| invalid(format!("{label:?} is not an encoding")))
     }
 
-    pub(crate) fn line_ends(&self) -> LineEnds<'_> {
-        self.line_delimiter.as_ref().map_or(LineEnds::Standard, |delimiter| LineEnds::Custom(delimiter.as_bytes()))
-    }
-
-    pub(crate) fn can_split_text(&self, file: &FileStatus) -> bool {
-        Compression::of(&file.path) == Compression::None
-            && self.encoding().is_ok_and(|encoding| encoding == UTF_8)
-            && self.line_ends().are_unmistakable()
+    /// Bytes as text. They must be UTF-8, unless replacement characters were asked for.
+    pub(crate) fn text<'a>(&self, bytes: &'a [u8]) -> Result<Cow<'a, str>, Utf8Error> {
+        if self.is_lossy { Ok(String::from_utf8_lossy(bytes)) } else { str::from_utf8(bytes).map(Cow::from) }
     }
 }

@@ -7,26 +7,42 @@ use firesteel_rdd_core::{Data, Flow, Rdd, Result, Stop, TaskContext, Volume, sha
 use firesteel_shuffle::Purpose;
 use serde::{Deserialize, Serialize};
 
-use super::{FileFormat, Output, WriteOptions, Writer, folders::INTERLEAVED_FOLDERS};
+use super::{FileFormat, InFolders, Output, WriteOptions, Writer, folders::INTERLEAVED_FOLDERS};
 use crate::{
     error::{At, at, invalid, to_failure},
-    store::{self, FileName, Staged, Store, Ticket},
+    store::{self, FileName, Staged, Store, Ticket, path},
 };
 
 /// The least and the most that a writer may hold back. Only Parquet's row groups come near it.
 const WRITER_MEMORY: (usize, usize) = (1 << 20, 128 << 20);
 
+/// What can be saved. It cannot be named outside this crate.
+pub trait Savable<T> {
+    fn saving(&self) -> Saving<'_, T>;
+}
+
+impl<T> Savable<T> for Rdd<T> {
+    fn saving(&self) -> Saving<'_, T> {
+        Saving::Flat(self)
+    }
+}
+
+impl<T> Savable<T> for InFolders<T> {
+    fn saving(&self) -> Saving<'_, T> {
+        Saving::InFolders(&self.records, &self.names)
+    }
+}
+
 /// The records of a save.
-#[doc(hidden)]
 pub enum Saving<'a, T: 'static> {
     Flat(&'a Rdd<T>),
-    InFolders(&'a Rdd<(String, T)>, &'a [String]),
+    InFolders(&'a Rdd<(Arc<str>, T)>, &'a [String]),
 }
 
 impl<T> Saving<'_, T> {
     #[track_caller]
     pub(crate) fn save<F: FileFormat<T> + Data>(self, format: F, output: Output) -> Result<()> {
-        let folder = store::absolute(store::utf8(&output.folder)?)?;
+        let folder = path::absolute(path::utf8(&output.folder)?)?;
         let options = WriteOptions { compression: output.compression, memory: 0 };
         format.check(&options).at(&folder)?;
         if let Self::InFolders(_, names) = self {

@@ -8,6 +8,6 @@ mod rows;
 
 pub use folders::InFolders;
 pub(crate) use format::{FileFormat, WriteOptions, Writer};
-pub use job::Saving;
+pub(crate) use job::Savable;
 pub use options::Output;
 pub(crate) use rows::{RowFormat, Rows};

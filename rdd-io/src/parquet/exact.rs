@@ -7,8 +7,8 @@ use arrow_array::{Array, cast::AsArray};
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use crate::{
-    error::{Mismatch, excerpt},
-    record::{Container, Observer, Scalar, Shape},
+    error::excerpt,
+    record::{Container, Mismatch, Observer, Scalar, Shape},
 };
 
 /// How many digits may follow the point, in a column that would cut off the rest.
@@ -104,7 +104,7 @@ pub(super) fn has_stray_null(shape: &Shape, array: &dyn Array, mut rows: Range<u
     let has_nulls = array.null_count() > 0;
     let items = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
     match shape.bare() {
-        Shape::Unknown | Shape::Unit => false,
+        Shape::Any | Shape::Unknown | Shape::Unit => false,
         Shape::Option(_) if !array.data_type().is_nested() => false,
         Shape::Option(inner) if has_nulls => {
             rows.any(|row| array.is_valid(row) && has_stray_null(inner, array, row..row + 1))

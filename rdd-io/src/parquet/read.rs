@@ -3,7 +3,7 @@
 use std::{io, sync::Arc};
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, FieldRef, Fields, Schema};
+use arrow_schema::{DataType, FieldRef, Schema};
 use itertools::Itertools;
 use parquet::{
     arrow::{
@@ -17,11 +17,18 @@ use parquet::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{ColumnType, Parquet, chunks::Chunks, exact::has_stray_null, schema::is_row, to_io};
+use super::{
+    ColumnType, Parquet,
+    chunks::Chunks,
+    columns::{Column, choose_columns, takes_all_columns},
+    error::to_io,
+    exact::has_stray_null,
+    schema::is_row,
+};
 use crate::{
-    error::{At, at, excerpt, invalid},
+    error::{At, at, invalid},
     input::{Decoding, Format, Halt, Input, Records},
-    record::{FolderValues, Shape, find_column},
+    record::{FolderValues, shape_of},
     store::FileStatus,
 };
 
@@ -35,9 +42,10 @@ impl<T: DeserializeOwned> Format<T> for Parquet {
     }
 
     fn read(&self, input: &Input, records: &mut Records<T>) -> Result<(), Halt> {
-        let (path, shape) = (input.path(), Shape::of::<T>());
+        let (path, shape) = (input.path(), shape_of::<T>());
         let metadata = load_metadata(input).at(path)?;
         let columns = choose_columns(&shape, metadata.schema()).at(path)?;
+        let fields = columns.iter().map(|column| column.field.clone()).collect_vec();
         let folder_values = FolderValues::new(path, &shape);
         let is_one_value = !is_row(&shape) && !takes_all_columns(&shape, metadata.schema());
         let mut rows_before = 0;
@@ -50,7 +58,6 @@ impl<T: DeserializeOwned> Format<T> for Parquet {
             for batch in open_row_group(input, &metadata, index, &columns).at(path)? {
                 // The store's failures reach here as text, so they cannot be told from damage and both are retried.
                 let batch = batch.map_err(io::Error::other).at(path)?;
-                let fields = columns.iter().map(|column| column.field.clone()).collect_vec();
                 let rows = serde_arrow::Deserializer::from_arrow(&fields, batch.columns()).map_err(invalid).at(path)?;
                 let has_stray_nulls = stray_null(&columns, &batch, 0..batch.num_rows()).is_some();
                 for (index, row) in rows.iter().enumerate() {
@@ -103,78 +110,10 @@ fn int96_as_micros(field: &FieldRef, is_int96: &mut dyn Iterator<Item = bool>) -
         DataType::Struct(fields) => {
             DataType::Struct(fields.iter().map(|field| int96_as_micros(field, is_int96)).collect())
         }
-        _ if is_int96.next() == Some(true) => ColumnType::Timestamp.into(),
+        _ if is_int96.next() == Some(true) => ColumnType::Timestamp.data_type(),
         other => other.clone(),
     };
     Arc::new(field.as_ref().clone().with_data_type(data_type))
-}
-
-/// One of a file's top-level columns, under the name that the type has for it.
-struct Column<'a> {
-    index: usize,
-    field: FieldRef,
-    shape: &'a Shape,
-}
-
-fn takes_all_columns(shape: &Shape, schema: &Schema) -> bool {
-    let is_one_saved_value = matches!(&schema.fields()[..], [only] if only.name() == "value");
-    matches!(shape.bare(), Shape::Map(..) | Shape::Unknown) && !is_one_saved_value
-}
-
-fn choose_columns<'a>(shape: &'a Shape, schema: &Schema) -> io::Result<Vec<Column<'a>>> {
-    let names = schema.fields().iter().map(|field| field.name()).collect_vec();
-    let column = |(index, shape): (usize, &'a Shape)| Column { index, field: schema.fields()[index].clone(), shape };
-    let mut columns = Vec::new();
-    match shape.bare() {
-        Shape::Struct(fields) => {
-            for wanted in fields {
-                let found = wanted.names().find_map(|name| find_column(name, &names).transpose()).transpose();
-                columns.extend(found.map_err(invalid)?.map(|index| {
-                    let field = schema.field(index).clone().with_name(wanted.name).into();
-                    Column { index, field, shape: &wanted.shape }
-                }));
-            }
-        }
-        Shape::Tuple(elements) if elements.len() == names.len() => {
-            columns.extend(elements.iter().enumerate().map(column))
-        }
-        _ if takes_all_columns(shape, schema) => {
-            columns.extend((0..names.len()).map(|index| column((index, &Shape::Unknown))))
-        }
-        _ if !is_row(shape) && names.len() == 1 => columns.push(column((0, shape))),
-        _ => {}
-    }
-    columns.sort_by_key(|column| column.index);
-    if columns.is_empty() || columns.iter().duplicates_by(|column| column.index).next().is_some() {
-        return Err(invalid(format!("its columns, {}, do not fit `{shape}`", excerpt(&names.iter().join(", ")))));
-    }
-    columns.iter().try_for_each(|column| check_nested_names(column.shape, column.field.data_type()))?;
-    Ok(columns)
-}
-
-/// Nested fields are read by their exact names, so one that only nearly matches would pass for missing.
-fn check_nested_names(shape: &Shape, column: &DataType) -> io::Result<()> {
-    let in_order = |shapes: &[&Shape], parts: &Fields| {
-        shapes.iter().zip(parts).try_for_each(|(shape, part)| check_nested_names(shape, part.data_type()))
-    };
-    match (shape.bare(), column) {
-        (Shape::Option(inner), _) => check_nested_names(inner, column),
-        (Shape::List(item), DataType::List(part)) => check_nested_names(item, part.data_type()),
-        (Shape::Map(..), DataType::Map(entry, _)) => check_nested_names(shape, entry.data_type()),
-        (Shape::Map(key, value), DataType::Struct(parts)) => in_order(&[key, value], parts),
-        (Shape::Tuple(elements), DataType::Struct(parts)) => in_order(&elements.iter().collect_vec(), parts),
-        (Shape::Struct(fields), DataType::Struct(parts)) => fields.iter().try_for_each(|field| {
-            if let Some((_, part)) = field.names().find_map(|name| parts.find(name)) {
-                return check_nested_names(&field.shape, part.data_type());
-            }
-            let is_near = |part: &&FieldRef| field.names().any(|name| find_column(name, &[part.name()]) != Ok(None));
-            parts.iter().find(is_near).map_or(Ok(()), |part| {
-                let advice = "Nested names must match exactly, so use `#[serde(rename)]`";
-                Err(invalid(format!("the field `{}` is {} in the file. {advice}", field.name, excerpt(part.name()))))
-            })
-        }),
-        _ => Ok(()),
-    }
 }
 
 fn middle(group: &RowGroupMetaData) -> u64 {

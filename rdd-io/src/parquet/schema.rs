@@ -60,7 +60,7 @@ impl Builder<'_> {
                 ColumnType::Decimal { precision, scale } if !(1..=38).contains(&precision) || scale > precision => {
                     refuse("a decimal whose precision is not from 1 to 38, or is less than its scale")
                 }
-                _ => Ok(chosen.into()),
+                _ => Ok(chosen.data_type()),
             };
         }
         Ok(match shape.bare() {
@@ -76,10 +76,11 @@ impl Builder<'_> {
             Shape::Number(Number::Float(32)) => DataType::Float32,
             Shape::Number(Number::Float(64)) => DataType::Float64,
             Shape::Text(TextKind::Other, _) => DataType::Utf8,
-            Shape::Text(TextKind::Date, _) => ColumnType::Date.into(),
-            Shape::Text(TextKind::Instant, _) => ColumnType::Timestamp.into(),
-            Shape::Text(TextKind::LocalDateTime, _) => ColumnType::LocalTimestamp.into(),
+            Shape::Text(TextKind::Date, _) => ColumnType::Date.data_type(),
+            Shape::Text(TextKind::Instant, _) => ColumnType::Timestamp.data_type(),
+            Shape::Text(TextKind::LocalDateTime, _) => ColumnType::LocalTimestamp.data_type(),
             Shape::Bytes => DataType::Binary,
+            Shape::List(item) if **item == Shape::Number(Number::Unsigned(8)) && chosen.is_none() => DataType::Binary,
             Shape::List(item) => DataType::List(self.field("element", path, item)?.into()),
             Shape::Map(key, value) => {
                 let key = Field::new("key", self.data_type(&format!("{path}.key"), key)?, false);
@@ -91,7 +92,7 @@ impl Builder<'_> {
             Shape::Enum(_) => return refuse("an enum with data. Use a struct of options"),
             Shape::Number(_) => return refuse("a 128-bit integer. Use text, with `ColumnType::Decimal`"),
             Shape::Option(_) | Shape::Unit => return refuse("an option whose `Some` could not be told from `None`"),
-            Shape::Unknown | Shape::Named(..) => {
+            Shape::Any | Shape::Unknown | Shape::Named(..) => {
                 return refuse(
                     "recursive or has no fixed structure. If it is one value, set it with `Parquet::column`",
                 );
@@ -100,16 +101,16 @@ impl Builder<'_> {
     }
 }
 
-impl From<ColumnType> for DataType {
-    fn from(column: ColumnType) -> Self {
-        match column {
-            ColumnType::Text => Self::Utf8,
-            ColumnType::Date => Self::Date32,
-            ColumnType::Timestamp => Self::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-            ColumnType::TimestampNanos => Self::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
-            ColumnType::LocalTimestamp => Self::Timestamp(TimeUnit::Microsecond, None),
-            ColumnType::LocalTimestampNanos => Self::Timestamp(TimeUnit::Nanosecond, None),
-            ColumnType::Decimal { precision, scale } => Self::Decimal128(precision, scale.cast_signed()),
+impl ColumnType {
+    pub(super) fn data_type(self) -> DataType {
+        match self {
+            Self::Text => DataType::Utf8,
+            Self::Date => DataType::Date32,
+            Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+            Self::TimestampNanos => DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
+            Self::LocalTimestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+            Self::LocalTimestampNanos => DataType::Timestamp(TimeUnit::Nanosecond, None),
+            Self::Decimal { precision, scale } => DataType::Decimal128(precision, scale.cast_signed()),
         }
     }
 }

@@ -2,21 +2,22 @@
 
 use std::io;
 
-use arrow_schema::{DataType, Field, Fields, Schema};
+use arrow_schema::{DataType, Field, Schema};
 use parquet::{arrow::ArrowWriter, basic, file::properties::WriterProperties};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_arrow::ArrayBuilder;
 
 use super::{
     Parquet,
+    error::to_io,
     exact::{Fit, can_lose_digits},
-    schema, to_io,
+    schema,
 };
 use crate::{
     Compression,
     error::invalid,
     output::{FileFormat, WriteOptions, Writer},
-    record::{Shape, walk},
+    record::{shape_of, walk},
     store::{Sink, Staged},
 };
 
@@ -36,13 +37,13 @@ fn codec(compression: Option<Compression>) -> io::Result<basic::Compression> {
 
 impl<T: Serialize + DeserializeOwned> FileFormat<T> for Parquet {
     fn check(&self, options: &WriteOptions) -> io::Result<()> {
-        codec(options.compression).and(schema::columns(&Shape::of::<T>(), self)).map(drop)
+        codec(options.compression).and(schema::columns(&shape_of::<T>(), self)).map(drop)
     }
 
     /// pyarrow refuses a column that is in both a file and its folder's name. Nor can the file leave it out, since the
     /// folder's value need not be the field's.
     fn check_folders(&self, names: &[String]) -> io::Result<()> {
-        let columns = schema::columns(&Shape::of::<T>(), self)?;
+        let columns = schema::columns(&shape_of::<T>(), self)?;
         match names.iter().find(|name| columns.find(name).is_some()) {
             Some(name) => Err(invalid(format!(
                 "`{name}` names both a folder and a column, which other tools cannot read. Give the folder another name"
@@ -56,8 +57,8 @@ impl<T: Serialize + DeserializeOwned> FileFormat<T> for Parquet {
     }
 
     fn writer(&self, sink: Box<dyn Sink>, options: &WriteOptions) -> io::Result<Box<dyn Writer<T> + '_>> {
-        let shape = Shape::of::<T>();
-        let columns: Fields = schema::columns(&shape, self)?;
+        let shape = shape_of::<T>();
+        let columns = schema::columns(&shape, self)?;
         let mut properties = WriterProperties::builder().set_compression(codec(options.compression)?);
         if self.row_group_rows.is_some() {
             properties = properties.set_max_row_group_row_count(self.row_group_rows);

@@ -4,7 +4,8 @@ use std::{fmt::Display, str::FromStr};
 
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 
-use crate::error::{Mismatch, excerpt};
+use super::Mismatch;
+use crate::error::excerpt;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cell<'a> {

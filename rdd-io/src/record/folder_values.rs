@@ -19,8 +19,7 @@ impl FolderValues {
     pub(crate) fn new(path: &str, shape: &Shape) -> Self {
         let folders = hive::values(path);
         let values = shape.fields().iter().filter_map(|field| {
-            let is_named = |folder: &str| field.names().any(|name| find_column(name, &[folder]) == Ok(Some(0)));
-            let (_, value) = folders.iter().find(|(folder, _)| is_named(folder))?;
+            let (_, value) = folders.iter().find(|(folder, _)| find_column(field.names(), &[folder]) != Ok(None))?;
             Some(FolderValue { names: field.names().collect(), value: value.clone() })
         });
         Self(values.collect())

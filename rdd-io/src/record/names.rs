@@ -2,8 +2,16 @@
 
 use itertools::Itertools;
 
+/// The column for the first of a field's names that has one.
+pub(crate) fn find_column<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    columns: &[impl AsRef<str>],
+) -> Result<Option<usize>, String> {
+    names.into_iter().find_map(|name| column_named(name, columns).transpose()).transpose()
+}
+
 /// The column with exactly this name, or else the one that differs only in case, spaces, `_` and `-`.
-pub(crate) fn find_column(field: &str, columns: &[impl AsRef<str>]) -> Result<Option<usize>, String> {
+fn column_named(field: &str, columns: &[impl AsRef<str>]) -> Result<Option<usize>, String> {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|&letter| !letter.is_whitespace() && !"_-".contains(letter)).flat_map(char::to_lowercase)
     }

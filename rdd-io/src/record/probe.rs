@@ -7,10 +7,10 @@ use serde::de::{
 };
 
 use super::{
+    Mismatch,
     sample::Sample,
     shape::{Number, Shape},
 };
-use crate::error::Mismatch;
 
 /// One step into a type, with the shapes of whatever must be read on the way.
 pub(super) enum Step {
@@ -31,6 +31,8 @@ pub(super) enum Step {
 pub(super) enum Found {
     Leaf(Shape),
     Text,
+    /// The type lets the data decide.
+    Anything,
     Option,
     Newtype,
     List,
@@ -70,6 +72,11 @@ impl<'a> Probe<'a> {
         self.path.split_first().map(|(step, path)| (step, Self { path, ..self }))
     }
 
+    fn text<'de, V: Visitor<'de>>(self, visitor: V, found: Found) -> Result<V::Value, Mismatch> {
+        let Some((Step::Text(text), _)) = self.step() else { return self.report(found) };
+        visitor.visit_str(text).and_then(|_| self.report(Found::Accepted))
+    }
+
     fn elements<'de, V: Visitor<'de>>(self, visitor: V, found: impl FnOnce() -> Found) -> Result<V::Value, Mismatch> {
         let Some((Step::Element(earlier), inner)) = self.step() else { return self.report(found()) };
         visitor.visit_seq(Path { earlier: earlier.iter().map(Sample), target: inner })
@@ -105,7 +112,6 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Mismatch;
 
     leaves! {
-        deserialize_any => Shape::Unknown,
         deserialize_identifier => Shape::Unknown,
         deserialize_ignored_any => Shape::Unknown,
         deserialize_unit => Shape::Unit,
@@ -127,9 +133,12 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         deserialize_byte_buf => Shape::Bytes,
     }
 
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
+        self.text(visitor, Found::Anything)
+    }
+
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        let Some((Step::Text(text), _)) = self.step() else { return self.report(Found::Text) };
-        visitor.visit_str(text).and_then(|_| self.report(Found::Accepted))
+        self.text(visitor, Found::Text)
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {

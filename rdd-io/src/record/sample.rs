@@ -5,8 +5,7 @@ use serde::de::{
     value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer},
 };
 
-use super::shape::Shape;
-use crate::error::Mismatch;
+use super::{Mismatch, Shape};
 
 #[derive(Clone, Copy)]
 pub(super) struct Sample<'a>(pub(super) &'a Shape);
@@ -21,7 +20,7 @@ impl<'de> Deserializer<'de> for Sample<'_> {
             Shape::Bool => visitor.visit_bool(false),
             Shape::Number(_) => visitor.visit_u64(1),
             Shape::Text(_, text) => visitor.visit_str(text),
-            Shape::Char | Shape::Unknown => visitor.visit_str("1"),
+            Shape::Char | Shape::Any | Shape::Unknown => visitor.visit_str("1"),
             Shape::Bytes => visitor.visit_bytes(&[]),
             Shape::Option(_) => visitor.visit_none(),
             Shape::List(_) => visitor.visit_seq(MapDeserializer::new(nothing())),

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer, ser};
 
-use crate::error::Mismatch;
+use super::Mismatch;
 
 type Outcome = Result<(), Mismatch>;
 

@@ -4,10 +4,14 @@ use std::{
     fs::{self, File, Metadata},
     io::{self, Read, Seek, SeekFrom},
     ops::Range,
-    path::{Component, Path, PathBuf},
 };
 
-use super::{Entry, FileName, FileStatus, Save, SaveMode, Sink, Store, Ticket, join, staging};
+use super::{
+    Entry, FileStatus, Store,
+    path::{join, utf8},
+    save::{FileName, Save, SaveMode, Sink, Ticket},
+    staging,
+};
 use crate::error::{At, changed, if_found, invalid};
 
 pub(super) struct FileSystem;
@@ -67,18 +71,6 @@ fn entry(path: String, metadata: &Metadata) -> io::Result<Entry> {
 fn version(metadata: &Metadata) -> String {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     modified.unwrap_or_default().as_nanos().to_string()
-}
-
-pub(super) fn anchor(path: &str) -> io::Result<(String, String)> {
-    let is_root = |component: &Component| matches!(component, Component::Prefix(_) | Component::RootDir);
-    let root: PathBuf = Path::new(path).components().take_while(is_root).collect();
-    let rest: PathBuf = Path::new(path).components().filter(|c| !is_root(c) && *c != Component::CurDir).collect();
-    let start = if root.as_os_str().is_empty() { std::env::current_dir()? } else { root };
-    Ok((utf8(&start)?.to_owned(), utf8(&rest)?.replace(std::path::MAIN_SEPARATOR, "/")))
-}
-
-pub(crate) fn utf8(path: &Path) -> io::Result<&str> {
-    path.to_str().ok_or_else(|| invalid(format!("the name {path:?} is not UTF-8")))
 }
 
 /// Checks the file after every read, so that no byte of another version is ever handed on.

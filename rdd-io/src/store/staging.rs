@@ -15,7 +15,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FileName, SUCCESS, Save, SaveMode, Sink, Staged, Ticket, already_exists, is_unique_id, local::utf8};
+use super::{
+    path::utf8,
+    save::{FileName, SUCCESS, Save, SaveMode, Sink, Staged, Ticket, already_exists, is_unique_id},
+};
 use crate::error::{At, if_found, invalid};
 
 const LOCK: &str = "lock";

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_rw::{DecodingReader, MalformedError};
 
 use crate::{error::invalid, input::Decoding};
 
@@ -27,49 +28,25 @@ pub(super) fn to_utf8(mut file: Box<dyn Read + Send>, decoding: &Decoding) -> io
     if encoding == UTF_8 {
         return Ok((Box::new(rest), mark as u64));
     }
-    let transcoder = Transcoder {
-        source: BufReader::with_capacity(64 << 10, rest),
-        decoder: Some(encoding.new_decoder_without_bom_handling()),
-        is_lossy: decoding.is_lossy,
-        decoded: Cursor::default(),
-        offset: mark,
-    };
-    Ok((Box::new(transcoder), 0))
+    let reader =
+        DecodingReader::new(BufReader::with_capacity(64 << 10, rest), encoding.new_decoder_without_bom_handling());
+    Ok((Box::new(Decoded { reader, encoding, is_lossy: decoding.is_lossy }), 0))
 }
 
-/// A decoding reader that, unlike `encoding_rs_io`'s, can refuse malformed input.
-struct Transcoder<R> {
-    source: R,
-    /// `None` once the source has ended.
-    decoder: Option<Decoder>,
+struct Decoded<R> {
+    reader: DecodingReader<R>,
+    encoding: &'static Encoding,
     is_lossy: bool,
-    decoded: Cursor<Vec<u8>>,
-    offset: usize,
 }
 
-impl<R: BufRead> Read for Transcoder<R> {
+impl<R: BufRead> Read for Decoded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoded.fill_buf()?.is_empty()
-            && let Some(decoder) = &mut self.decoder
-        {
-            let input = self.source.fill_buf()?;
-            let is_last = input.is_empty();
-            let mut text = String::with_capacity(input.len() * 3 + 16);
-            let used = if self.is_lossy {
-                decoder.decode_to_string(input, &mut text, is_last).1
-            } else {
-                let (result, used) = decoder.decode_to_string_without_replacement(input, &mut text, is_last);
-                if let DecoderResult::Malformed(..) = result {
-                    let (name, offset) = (decoder.encoding().name(), self.offset + used);
-                    return Err(invalid(format!("it is not {name} near byte {offset}. See `ReadOptions::lossy`")));
-                }
-                used
-            };
-            self.source.consume(used);
-            self.offset += used;
-            self.decoded = Cursor::new(text.into_bytes());
-            self.decoder.take_if(|_| is_last);
+        if self.is_lossy {
+            return self.reader.lossy().read(buffer);
         }
-        self.decoded.read(buffer)
+        self.reader.read(buffer).map_err(|error| match MalformedError::wrapped_in(&error) {
+            Some(_) => invalid(format!("it is not {}. See `ReadOptions::lossy`", self.encoding.name())),
+            None => error,
+        })
     }
 }

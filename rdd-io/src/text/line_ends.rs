@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use memchr::{memchr2, memchr2_iter, memmem, memrchr2};
 
+use crate::input::Decoding;
+
 /// What ends a line.
 #[derive(Clone, Copy)]
 pub(crate) enum LineEnds<'a> {
@@ -13,7 +15,11 @@ pub(crate) enum LineEnds<'a> {
     Custom(&'a [u8]),
 }
 
-impl LineEnds<'_> {
+impl<'a> LineEnds<'a> {
+    pub(crate) fn of(decoding: &'a Decoding) -> Self {
+        decoding.line_delimiter.as_ref().map_or(Self::Standard, |delimiter| Self::Custom(delimiter.as_bytes()))
+    }
+
     pub(super) fn longest(self) -> usize {
         match self {
             Self::Standard => 2,
@@ -22,7 +28,7 @@ impl LineEnds<'_> {
     }
 
     /// Whether a terminator is known for one without reading from the start. `aa` is not: consider `aaa`.
-    pub(crate) fn are_unmistakable(self) -> bool {
+    pub(super) fn are_unmistakable(self) -> bool {
         match self {
             Self::Standard => true,
             Self::Custom(delimiter) => (1..delimiter.len()).all(|len| !delimiter.ends_with(&delimiter[..len])),

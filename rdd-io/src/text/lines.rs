@@ -1,10 +1,13 @@
 //! Text files: one record to a line.
 
-use std::{fmt::Display, io, io::Write};
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Text};
+use super::{LineEnds, Text, reader::Line};
 use crate::{
     error::{excerpt, invalid},
     input::{Decoding, Format, Halt, Input, Records},
@@ -20,11 +23,11 @@ pub(crate) struct Lines;
 
 impl Format<String> for Lines {
     fn can_split(file: &FileStatus, decoding: &Decoding) -> bool {
-        decoding.can_split_text(file)
+        Text::can_split(file, decoding)
     }
 
     fn read(&self, input: &Input, records: &mut Records<String>) -> Result<(), Halt> {
-        let text = Text::of_split(input, input.decoding.line_ends())?;
+        let text = Text::of_split(input, LineEnds::of(input.decoding))?;
         text.lines(|line, position| match text.decode(line, position) {
             Ok(line) => records.push(line.into_owned()),
             Err(error) => records.reject(error),
@@ -64,11 +67,11 @@ pub(crate) struct ByteLines;
 
 impl Format<Vec<u8>> for ByteLines {
     fn can_split(file: &FileStatus, decoding: &Decoding) -> bool {
-        decoding.can_split_text(file)
+        Text::can_split(file, decoding)
     }
 
     fn read(&self, input: &Input, records: &mut Records<Vec<u8>>) -> Result<(), Halt> {
-        Text::undecoded(input, input.decoding.line_ends())?.lines(|line, _| match line {
+        Text::undecoded(input, LineEnds::of(input.decoding))?.lines(|line, _| match line {
             Line::Text(text) => records.push(text.into()),
             Line::Bytes(bytes) => records.push(bytes.into()),
         })

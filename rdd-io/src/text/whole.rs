@@ -4,7 +4,10 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, LineEnds, Text, too_large};
+use super::{
+    LineEnds, Text,
+    reader::{Line, too_large},
+};
 use crate::{
     error::{At, at, invalid},
     input::{Format, Halt, Input, Records},

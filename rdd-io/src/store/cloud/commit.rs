@@ -22,12 +22,18 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectStoreExt, PutPayload, multipart::PartId};
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, client::wait, key, transfer::Upload};
+use super::{
+    bucket::{Bucket, key},
+    client::wait,
+    transfer::Upload,
+};
 use crate::{
     error::{At, invalid},
     hive,
     store::{
-        FileName, FileStatus, SUCCESS, Save, SaveMode, Staged, Ticket, already_exists, file_name, is_unique_id, join,
+        FileStatus,
+        path::{file_name, join, parent},
+        save::{FileName, SUCCESS, Save, SaveMode, Staged, Ticket, already_exists, is_unique_id},
     },
 };
 
@@ -113,7 +119,7 @@ impl PendingSave {
         if key(folder)?.is_root() {
             return Err(invalid("an output needs a folder of its own in the bucket")).at(folder);
         }
-        if bucket.has_object(folder)? && !bucket.has_folder(folder)? {
+        if bucket.head(folder)?.is_some() && !bucket.has_folder(folder)? {
             return Err(invalid("it is a file, and an output is a folder")).at(folder);
         }
         if mode != SaveMode::Overwrite && bucket.has_folder(folder)? {
@@ -123,7 +129,7 @@ impl PendingSave {
             settle(&bucket, folder, &abandoned)?;
         }
         let ticket = Ticket::new(folder, mode);
-        let had_success = bucket.has_object(&join(folder, SUCCESS))?;
+        let had_success = bucket.head(&join(folder, SUCCESS))?.is_some();
         let overwrites = mode == SaveMode::Overwrite;
         let marker =
             Marker { version: FORMAT_VERSION, save: ticket.id.clone(), committed: false, had_success, overwrites };
@@ -135,13 +141,6 @@ impl PendingSave {
     fn stored_marker(&self) -> io::Result<Marker> {
         let marker = Marker::load(&self.bucket, &self.ticket.folder)?;
         marker.filter(|marker| marker.save == self.ticket.id).ok_or_else(superseded).at(&self.ticket.folder)
-    }
-
-    /// Whether the folder holds more than this save's records. Its own uploads do not show until they are completed.
-    fn has_foreign_files(&self) -> io::Result<bool> {
-        let folder = &self.ticket.folder;
-        let (pending, uploads) = (join(folder, PENDING), format!("{folder}/{UPLOADS}/"));
-        Ok(self.bucket.descendants(folder)?.iter().any(|path| *path != pending && !path.starts_with(&uploads)))
     }
 
     fn complete_uploads(&self, files: Vec<Staged>) -> io::Result<()> {
@@ -173,7 +172,8 @@ impl Save for PendingSave {
     fn commit(mut self: Box<Self>, files: Vec<Staged>) -> io::Result<()> {
         let folder = &self.ticket.folder;
         self.stored_marker()?;
-        if !self.marker.overwrites && self.has_foreign_files()? {
+        // The save's own uploads do not show until they are completed.
+        if !self.marker.overwrites && !files_and_notes(&self.bucket, folder)?.0.is_empty() {
             return Err(already_exists(folder));
         }
         self.bucket.delete([join(folder, SUCCESS)])?;
@@ -199,11 +199,16 @@ impl Drop for PendingSave {
     }
 }
 
-/// Leaves a folder with just the files that its marker admits, and no marker. It can be stopped and run again.
-fn settle(bucket: &Bucket, folder: &str, marker: &Marker) -> io::Result<()> {
+/// All that is below a folder but its marker, with the notes of uploads set apart.
+fn files_and_notes(bucket: &Bucket, folder: &str) -> io::Result<(Vec<String>, Vec<String>)> {
     let (pending, uploads) = (join(folder, PENDING), format!("{folder}/{UPLOADS}/"));
     let objects = bucket.descendants(folder)?.into_iter().filter(|path| *path != pending);
-    let (notes, files): (Vec<_>, Vec<_>) = objects.partition(|path| path.starts_with(&uploads));
+    Ok(objects.partition(|path| !path.starts_with(&uploads)))
+}
+
+/// Leaves a folder with just the files that its marker admits, and no marker. It can be stopped and run again.
+fn settle(bucket: &Bucket, folder: &str, marker: &Marker) -> io::Result<()> {
+    let (files, notes) = files_and_notes(bucket, folder)?;
     let completed: HashSet<&str> = files.iter().map(|path| file_name(path)).collect();
     for note in notes.iter().filter(|note| !completed.contains(file_name(note))) {
         if let Some((name, id)) = bucket.get(note)?.and_then(|json| serde_json::from_slice::<(String, _)>(&json).ok()) {
@@ -214,7 +219,7 @@ fn settle(bucket: &Bucket, folder: &str, marker: &Marker) -> io::Result<()> {
     if marker.committed || marker.had_success {
         bucket.put(&join(folder, SUCCESS), Vec::new())?;
     }
-    bucket.delete([pending])
+    bucket.delete([join(folder, PENDING)])
 }
 
 pub(super) fn is_unfinished(bucket: &Bucket, folder: &str) -> io::Result<bool> {
@@ -256,9 +261,6 @@ pub(super) fn committed(
 
 /// The folders that a save could have had as its output if it wrote this file.
 fn possible_outputs(path: &str) -> impl Iterator<Item = &str> {
-    fn parent(path: &str) -> Option<&str> {
-        Some(path.rsplit_once('/')?.0)
-    }
     std::iter::successors(parent(path), |folder| parent(folder).filter(|_| hive::is_partition(file_name(folder))))
 }
 

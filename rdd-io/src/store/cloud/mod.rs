@@ -2,6 +2,7 @@
 //!
 //! Each process builds its clients from its own environment, so no credential travels with a task.
 
+mod bucket;
 mod client;
 mod commit;
 mod transfer;
@@ -13,13 +14,15 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use client::{Client, wait};
-use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{ObjectMeta, ObjectStoreExt, path::Path};
+use bucket::{Bucket, key};
+use object_store::path::Path;
 use parking_lot::Mutex;
 
-use super::{Entry, FileName, FileStatus, Save, SaveMode, Sink, Store, Ticket, file_name, join, url};
-use crate::error::{At, if_found, invalid};
+use super::{
+    Entry, FileStatus, Store,
+    path::file_name,
+    save::{FileName, Save, SaveMode, Sink, Ticket},
+};
 
 pub(super) fn bucket(scheme: &str, name: &str) -> io::Result<Arc<dyn Store>> {
     static BUCKETS: LazyLock<Mutex<HashMap<String, Bucket>>> = LazyLock::new(Mutex::default);
@@ -31,72 +34,9 @@ pub(super) fn bucket(scheme: &str, name: &str) -> io::Result<Arc<dyn Store>> {
     Ok(Arc::new(buckets[&root].clone()))
 }
 
-#[derive(Clone)]
-struct Bucket {
-    client: Arc<dyn Client>,
-    /// Such as `s3://name`.
-    root: String,
-}
-
-fn key(path: &str) -> io::Result<Path> {
-    Path::parse(url(path).map_or("", |(_, _, key)| key)).map_err(invalid).at(path)
-}
-
-impl Bucket {
-    fn path(&self, key: &Path) -> String {
-        join(&self.root, key.as_ref())
-    }
-
-    fn file(&self, object: ObjectMeta) -> Entry {
-        let version = object.e_tag.unwrap_or_default();
-        Entry::File(FileStatus { path: self.path(&object.location), len: object.size, version })
-    }
-
-    /// Runs a request about one path.
-    fn request<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
-        &self,
-        path: &str,
-        request: impl FnOnce(Arc<dyn Client>, Path) -> F,
-    ) -> io::Result<T> {
-        wait(request(self.client.clone(), key(path)?)).at(path)
-    }
-
-    fn get(&self, path: &str) -> io::Result<Option<bytes::Bytes>> {
-        if_found(self.request(path, async |client, key| client.get(&key).await?.bytes().await))
-    }
-
-    fn put(&self, path: &str, contents: Vec<u8>) -> io::Result<()> {
-        self.request(path, async |client, key| client.put(&key, contents.into()).await.map(drop))
-    }
-
-    fn has_object(&self, path: &str) -> io::Result<bool> {
-        Ok(if_found(self.request(path, async |client, key| client.head(&key).await))?.is_some())
-    }
-
-    fn has_folder(&self, path: &str) -> io::Result<bool> {
-        Ok(self.request(path, async |client, key| client.list(Some(&key)).try_next().await)?.is_some())
-    }
-
-    /// Every object below a folder, at any depth.
-    fn descendants(&self, folder: &str) -> io::Result<Vec<String>> {
-        let objects: Vec<_> = self.request(folder, async |client, key| client.list(Some(&key)).try_collect().await)?;
-        Ok(objects.iter().map(|object| self.path(&object.location)).collect())
-    }
-
-    fn delete(&self, paths: impl IntoIterator<Item = String>) -> io::Result<()> {
-        let keys: Vec<Path> = paths.into_iter().map(|path| key(&path)).collect::<io::Result<_>>()?;
-        let deletions = self.client.delete_stream(stream::iter(keys).map(Ok).boxed());
-        let is_news = |result: &_| std::future::ready(!matches!(result, Err(object_store::Error::NotFound { .. })));
-        wait(deletions.filter(is_news).map_ok(drop).try_collect()).at(&self.root)
-    }
-}
-
 impl Store for Bucket {
     fn entry(&self, path: &str) -> io::Result<Option<Entry>> {
-        let object = match key(path)?.is_root() {
-            true => None,
-            false => if_found(self.request(path, async |client, key| client.head(&key).await))?,
-        };
+        let object = if key(path)?.is_root() { None } else { self.head(path)? };
         // Some tools stand an empty object in for a folder.
         if object.as_ref().is_none_or(|object| object.size == 0) && self.has_folder(path)? {
             return Ok(Some(Entry::Folder(path.to_owned())));

@@ -10,8 +10,8 @@ use bytes::{Buf, Bytes};
 use object_store::{GetOptions, multipart::PartId, path::Path};
 
 use super::{
+    bucket::key,
     client::{Client, InFlight},
-    key,
 };
 use crate::{
     error::{at, changed},

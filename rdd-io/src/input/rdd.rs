@@ -9,52 +9,10 @@ use std::{
 };
 
 use firesteel_rdd_core::{
-    Accumulator, Context, Data, Emitter, Flow, PartitionData, Portable, Rdd, RddKind, Result, Shared, Stop,
-    TaskContext, Volume, share,
+    Accumulator, Data, Emitter, Flow, PartitionData, Portable, RddKind, Shared, Stop, TaskContext, Volume, share,
 };
 
-use super::{Decoding, Format, Halt, Input, Paths, ReadOptions, Records, Split, plan};
-
-/// The files of a source, cut into partitions.
-pub(crate) struct Plan<'a> {
-    context: &'a Context,
-    options: ReadOptions,
-    pub(crate) partitions: Vec<Vec<Split>>,
-}
-
-impl<'a> Plan<'a> {
-    pub(crate) fn new<T, F: Format<T>>(context: &'a Context, paths: Paths, options: ReadOptions) -> Result<Self> {
-        options.decoding.check()?;
-        let files = paths.list(options.is_recursive)?;
-        let can_split = |file: &_| F::can_split(file, &options.decoding);
-        let partitions = plan::partitions(files, options.min_partitions, context.default_parallelism(), can_split);
-        Ok(Self { context, options, partitions })
-    }
-
-    /// Runs a job that looks at each split which is only part of its file, and returns what it saw, in order.
-    #[track_caller]
-    pub(crate) fn survey<R: Data>(&self, look: impl Fn(&Input) -> Result<R, Halt> + Portable) -> Result<Vec<R>> {
-        let splits = Vec::from_iter(self.partitions.iter().flatten().filter(|split| !split.is_whole()).cloned());
-        if splits.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (count, decoding) = (splits.len(), share(self.options.decoding.clone()));
-        let sights = self.context.parallelize_with(splits, count).transform(false, move |split, _, out| {
-            let input = Input::new(&split, &decoding, Arc::default()).map_err(Halt::Failed)?;
-            out.emit(look(&input)?)
-        });
-        sights.collect()
-    }
-
-    #[track_caller]
-    pub(crate) fn into_rdd<T: 'static, F: Format<T> + Data>(self, format: F) -> Rdd<T> {
-        let ReadOptions { decoding, skipped, .. } = self.options;
-        match skipped {
-            Some(count) => self.context.new_rdd(FileRdd::new(self.partitions, format, decoding, count)),
-            None => self.context.new_rdd(FileRdd::new(self.partitions, format, decoding, ())),
-        }
-    }
-}
+use super::{Decoding, Format, Halt, Input, Records, Split};
 
 /// Where skipped records are counted, if they are skipped. This is a trait, not an `Option`, because a kind of RDD can
 /// be sent to executors only if each of its fields is a handle or takes no space.
