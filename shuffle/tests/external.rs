@@ -258,6 +258,21 @@ fn a_refused_record_leaves_no_trace() {
 }
 
 #[test]
+fn a_small_map_task_tells_the_next_whether_combining_pays() {
+    let space = Workspace::with_budget(1 << 30).unwrap();
+    let run = |pause, keys: u32| {
+        let layout = Layout { maps: 2, reducers: 1, is_sliced: true };
+        let mut writer = CombiningWriter::new(&space, layout, &Group, |_: &u32, _| Ok::<_, Error>(0));
+        writer.pause_for(pause);
+        writer.write_all(&mut (0..4000).map(|n| (n % keys, n)).collect()).unwrap();
+        (writer.advised_pause(), writer.finish().unwrap().records)
+    };
+    assert_eq!(run(0, 2000), (0, 2000));
+    let (pause, _) = run(0, 4000);
+    assert_eq!(run(pause, 2000), (pause - 4000, 4000));
+}
+
+#[test]
 fn two_attempts_at_one_map_task_keep_apart() {
     let space = Workspace::with_budget(1 << 10).unwrap();
     let layout = Layout { maps: 1, reducers: 1, is_sliced: false };

@@ -1,6 +1,9 @@
 //! What every kind that reads a shuffle needs: the dependency and its map side.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use firesteel_shuffle::{
     Aggregator, Block, CombiningWriter, Layout, MapOutput, Route, ShuffleWriter, hash_partition, stable_hash,
@@ -108,11 +111,13 @@ impl Shuffle {
     where
         A: Aggregator<V, Combiner: Data> + Portable,
     {
-        let partitioning = partitioning.clone();
+        let (partitioning, pause) = (partitioning.clone(), share(AtomicUsize::new(0)));
         Self::new(parent, partitioning.num_partitions(), true, move |parent, layout, task| {
             let locate = |key: &K, hash| partitioning.locate(key, hash);
             let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
+            writer.pause_for(pause.load(Relaxed));
             parent.read_batches(task, &mut |batch| writer.write_all(batch))?;
+            pause.store(writer.advised_pause(), Relaxed);
             writer.finish()
         })
     }

@@ -1,11 +1,13 @@
 //! Which partition a key belongs to.
 
 mod range;
+mod rule;
 
 use std::{any::Any, fmt, sync::Arc};
 
 use firesteel_shuffle::hash_partition;
 pub(crate) use range::{Bounds, Ranges, Sample};
+pub(crate) use rule::Rule;
 
 use crate::{
     call_site::CallSite,
@@ -86,19 +88,6 @@ impl<P: Partitioner<Key: 'static>> IntoPartitioning<P::Key> for P {
 impl<K> IntoPartitioning<K> for Partitioning<K> {
     fn into_partitioning(self) -> Self {
         self
-    }
-}
-
-/// Any rule but hashing.
-pub(crate) trait Rule<K>: Any + Send + Sync {
-    fn partition(&self, key: &K) -> usize;
-
-    fn equals(&self, other: &dyn Any) -> bool;
-
-    fn name(&self) -> &'static str;
-
-    fn prepare(&self) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{any::Any, cmp::Ordering, hint::select_unpredictable};
 use firesteel_shuffle::{Layout, Route, codec::memory_size, stable_hash};
 use serde::{Deserialize, Serialize};
 
-use super::Rule;
+use super::rule::Rule;
 use crate::{
     data::{Data, Portable},
     error::Result,
@@ -121,27 +121,37 @@ impl<K: Data, F: Fn(&K, &K) -> Ordering> Ranges<K, F> {
         last_pairs.iter().zip(last_routes).for_each(|((key, _), route)| *route = self.route(key));
     }
 
-    /// A binary search is a chain of loads that each wait for the last, so several go in step.
     #[inline]
     fn routes<const N: usize>(&self, keys: [&K; N]) -> [Route; N] {
         let Bounds { keys: bounds, slice_bits } = &*self.bounds;
-        let (mut slices, mut choices) = ([0; N], bounds.len() + 1);
+        // The shift leaves the slice within its partition at the top, and drops the partition.
+        let route =
+            |slice: usize| Route { reducer: slice >> slice_bits, position: (slice << (u16::BITS - slice_bits)) as u16 };
+        self.search(keys, bounds.len(), |nth| &bounds[nth]).map(route)
+    }
+
+    /// How many of `count` bounds are below each key. A binary search is a chain of loads that each wait for the last,
+    /// so several go in step.
+    #[inline]
+    fn search<'a, const N: usize>(&self, keys: [&K; N], count: usize, bound: impl Fn(usize) -> &'a K) -> [usize; N] {
+        let (mut places, mut choices) = ([0; N], count + 1);
         while choices > 1 {
             let half = choices / 2;
-            for (slice, key) in slices.iter_mut().zip(keys) {
-                let is_later = (self.compare)(&bounds[*slice + half - 1], key).is_lt();
-                *slice = select_unpredictable(is_later, *slice + half, *slice);
+            for (place, key) in places.iter_mut().zip(keys) {
+                let is_later = (self.compare)(bound(*place + half - 1), key).is_lt();
+                *place = select_unpredictable(is_later, *place + half, *place);
             }
             choices -= half;
         }
-        // The shift leaves the slice within its partition at the top, and drops the partition.
-        slices.map(|slice| Route { reducer: slice >> slice_bits, position: (slice << (u16::BITS - slice_bits)) as u16 })
+        places
     }
 }
 
 impl<K: Data, F: Fn(&K, &K) -> Ordering + Portable> Rule<K> for Ranges<K, F> {
     fn partition(&self, key: &K) -> usize {
-        self.route(key).reducer
+        // Only the last slice of each partition matters here.
+        let Bounds { keys, slice_bits } = &*self.bounds;
+        self.search([key], keys.len() >> slice_bits, |nth| &keys[((nth + 1) << slice_bits) - 1])[0]
     }
 
     /// Two samples may give different bounds, so a range partitioner equals only itself.

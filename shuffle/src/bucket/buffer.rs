@@ -1,14 +1,15 @@
 //! A map task's one buffer, and the counting sort that turns it into a run.
 
 use super::{
-    index::{ENTRY_BYTES, Entry},
+    directory::Directory,
+    index::Entry,
     layout::{Layout, Route},
 };
 use crate::{
     codec::{Encoder, Record},
     error::Result,
     prefetch::{CACHE_LINE, prefetch},
-    storage::{BlockHeader, Form},
+    storage::Form,
 };
 
 /// How many records are encoded between two looks at all that the buffer holds.
@@ -115,31 +116,22 @@ impl RunBuffer {
     }
 
     /// Lays out a run with `slice_bits` of slices for each reducer.
-    pub(super) fn plan(&self, slice_bits: u32) -> RunPlan<'_> {
-        let mut plan =
-            RunPlan { buffer: self, slice_bits, entries: Vec::new(), counts: Vec::new(), starts: Vec::new() };
-        let block_of = plan.block_of();
-        let mut counts = vec![0u32; self.reducers << slice_bits << 1];
-        self.labels.iter().for_each(|&label| counts[block_of(label)] += 1);
-        let mut sizes: Vec<usize> = counts.iter().map(|&count| count as usize * self.width).collect();
-        if !self.ends.is_empty() {
-            sizes.fill(0);
-            self.labels.iter().enumerate().for_each(|(nth, &label)| sizes[block_of(label)] += self.record(nth).len());
+    pub(super) fn plan(&self, slice_bits: u32) -> Directory {
+        let (block_of, labels) = (self.block_of(slice_bits), self.labels.iter().enumerate());
+        if self.ends.is_empty() {
+            Directory::new(self.reducers, slice_bits, labels.map(|(_, &label)| (block_of(label), self.width)))
+        } else {
+            Directory::new(
+                self.reducers,
+                slice_bits,
+                labels.map(|(nth, &label)| (block_of(label), self.record(nth).len())),
+            )
         }
-        let mut offset = 0;
-        for (block, (size, &count)) in sizes.iter_mut().zip(&counts).enumerate().filter(|(_, (_, count))| **count > 0) {
-            let header = BlockHeader {
-                len: *size as u64,
-                records: count.into(),
-                slice: (block >> 1 & ((1 << slice_bits) - 1)) as u16,
-                slice_bits: slice_bits as u8,
-                form: if block & 1 == 0 { Form::Values } else { Form::Combiners },
-            };
-            plan.entries.push(Entry { reducer: block >> 1 >> slice_bits, offset: offset as u64, header, checksum: 0 });
-            offset += std::mem::replace(size, offset);
-        }
-        (plan.counts, plan.starts) = (counts, sizes);
-        plan
+    }
+
+    fn block_of(&self, slice_bits: u32) -> impl Fn(u32) -> usize + use<> {
+        let dropped_bits = self.label_bits - slice_bits;
+        move |label| (label >> dropped_bits & !1 | label & 1) as usize
     }
 
     #[inline]
@@ -149,53 +141,27 @@ impl RunBuffer {
             None => &self.bytes[nth * self.width..][..self.width],
         }
     }
-}
 
-/// Where each block of a run goes.
-pub(super) struct RunPlan<'a> {
-    buffer: &'a RunBuffer,
-    slice_bits: u32,
-    pub entries: Vec<Entry>,
-    counts: Vec<u32>,
-    starts: Vec<usize>,
-}
-
-impl RunPlan<'_> {
-    pub(super) fn data_len(&self) -> usize {
-        self.buffer.bytes.len()
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.data_len() + self.entries.len() * ENTRY_BYTES
-    }
-
-    fn block_of(&self) -> impl Fn(u32) -> usize + use<> {
-        let dropped_bits = self.buffer.label_bits - self.slice_bits;
-        move |label| (label >> dropped_bits & !1 | label & 1) as usize
-    }
-
-    /// Writes the blocks and their index.
-    pub(super) fn write(&mut self, run: &mut [u8], has_checksums: bool) {
-        let (data, index) = run.split_at_mut(self.data_len());
-        if data.len() >= WIDE_BYTES * self.buffer.records() {
-            self.gather(data)
+    /// Writes the blocks, followed by their index if `run` has room for it.
+    pub(super) fn write(&self, directory: &Directory, run: &mut [u8]) {
+        let (data, index) = run.split_at_mut(self.bytes.len());
+        if data.len() >= WIDE_BYTES * self.records() {
+            self.gather(directory, data)
         } else {
-            self.scatter(data)
+            self.scatter(directory, data)
         }
         let fresh_checksum = crc32fast::Hasher::new();
-        for (place, (entry, slot)) in self.entries.iter_mut().zip(index.as_chunks_mut().0).enumerate() {
-            if has_checksums {
-                let mut checksum = fresh_checksum.clone();
-                checksum.update(&data[entry.offset as usize..][..entry.header.len as usize]);
-                entry.checksum = checksum.finalize();
-            }
-            *slot = entry.encode(place);
+        let slots = index.as_chunks_mut().0.iter_mut().enumerate();
+        for ((place, slot), entry) in slots.zip(directory.entries(0..self.reducers)) {
+            let mut checksum = fresh_checksum.clone();
+            checksum.update(&data[entry.offset as usize..][..entry.header.len as usize]);
+            *slot = Entry { checksum: checksum.finalize(), ..entry }.encode(place);
         }
     }
 
     /// Reads the records in order, and puts each in its place.
-    fn scatter(&mut self, data: &mut [u8]) {
-        let (buffer, block_of, starts) = (self.buffer, self.block_of(), &mut self.starts[..]);
+    fn scatter(&self, directory: &Directory, data: &mut [u8]) {
+        let (block_of, mut starts) = (self.block_of(directory.slice_bits), directory.offsets());
         let mut place = |label: u32, record: &[u8]| {
             let start = &mut starts[block_of(label)];
             // The CPU cannot follow thousands of places at once by itself.
@@ -206,12 +172,12 @@ impl RunPlan<'_> {
         // With a constant width the copy is a move or two, and not a call.
         macro_rules! place_by_width {
             ($($width:literal)*) => {
-                match buffer.width {
-                    $($width if buffer.ends.is_empty() => {
-                        let records = buffer.bytes.as_chunks::<$width>().0;
-                        buffer.labels.iter().zip(records).for_each(|(&label, record)| place(label, record));
+                match self.width {
+                    $($width if self.ends.is_empty() => {
+                        let records = self.bytes.as_chunks::<$width>().0;
+                        self.labels.iter().zip(records).for_each(|(&label, record)| place(label, record));
                     })*
-                    _ => buffer.labels.iter().enumerate().for_each(|(nth, &label)| place(label, buffer.record(nth))),
+                    _ => self.labels.iter().enumerate().for_each(|(nth, &label)| place(label, self.record(nth))),
                 }
             };
         }
@@ -219,16 +185,15 @@ impl RunPlan<'_> {
     }
 
     /// Fills the run in order, finding the record for each place.
-    fn gather(&mut self, mut data: &mut [u8]) {
-        let (buffer, block_of) = (self.buffer, self.block_of());
-        let (mut order, mut earlier) = (vec![0u32; buffer.records()], 0);
-        self.counts.iter_mut().for_each(|count| earlier += std::mem::replace(count, earlier));
-        for (nth, &label) in (0..).zip(&buffer.labels) {
-            let place = &mut self.counts[block_of(label)];
-            order[*place as usize] = nth;
+    fn gather(&self, directory: &Directory, mut data: &mut [u8]) {
+        let (block_of, mut ranks) = (self.block_of(directory.slice_bits), directory.ranks());
+        let mut order = vec![0u32; self.records()];
+        for (nth, &label) in (0..).zip(&self.labels) {
+            let place = &mut ranks[block_of(label)];
+            order[*place] = nth;
             *place += 1;
         }
-        for record in order.into_iter().map(|nth| buffer.record(nth as usize)) {
+        for record in order.into_iter().map(|nth| self.record(nth as usize)) {
             data.split_off_mut(..record.len()).expect("a run has room for its records").copy_from_slice(record);
         }
     }

@@ -43,7 +43,7 @@ impl<'a> Gathered<'a> {
         Self { budget, blocks: Vec::new(), joined: Vec::new(), joined_header: <_>::default(), joined_origin: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, found: Found, may_join: bool) {
         let (offset, header) = (found.run_start + found.entry.offset, found.entry.header);
         let is_small = header.len <= MOST_SMALL_BYTES && header.slice_bits == 0;

@@ -59,33 +59,13 @@ impl Entry {
     }
 }
 
-/// Where `reducer`'s entries begin. They are spread about evenly, so two guesses land near, and save most cache misses.
+/// Visits one reducer's entries, or returns `None` if the index is damaged.
 #[inline]
-fn find_first(entries: &[[u8; ENTRY_BYTES]], reducer: usize, reducers: usize) -> usize {
-    let reducer_of = |bytes: &[u8; ENTRY_BYTES]| (u64::from_le_bytes(bytes.as_chunks().0[0]) >> 32) as usize;
-    let per_reducer = entries.len() as f32 / reducers as f32;
-    let guess = (reducer as f32 * per_reducer) as usize;
-    let shortfall = entries.get(guess).map_or(0.0, |bytes| reducer as f32 - reducer_of(bytes) as f32);
-    let guess = ((guess as f32 + shortfall * per_reducer) as usize).min(entries.len());
-
-    let is_before = |bytes: &[u8; ENTRY_BYTES]| reducer_of(bytes) < reducer;
-    let mut reach = 2;
-    loop {
-        let (start, end) = (guess.saturating_sub(reach), (guess + reach).min(entries.len()));
-        if (start == 0 || is_before(&entries[start])) && entries.get(end).is_none_or(|bytes| !is_before(bytes)) {
-            return start + entries[start..end].partition_point(is_before);
-        }
-        reach *= 4;
-    }
-}
-
-/// Visits the entries of one of `reducers`, or returns `None` if the index is damaged.
-#[inline]
-pub(super) fn search(index: &[u8], reducer: usize, reducers: usize, mut visit: impl FnMut(Entry)) -> Option<()> {
+pub(super) fn search(index: &[u8], reducer: usize, mut visit: impl FnMut(Entry)) -> Option<()> {
     let entries = index.as_chunks::<ENTRY_BYTES>().0;
     let entry = |place: usize| Entry::decode(&entries[place], place);
     // The search reads entries unverified. If the two beside the place that it finds are sound, the place is right.
-    let first = find_first(entries, reducer, reducers);
+    let first = entries.partition_point(|bytes| (u64::from_le_bytes(bytes.as_chunks().0[0]) >> 32) < reducer as u64);
     if first > 0 && entry(first - 1)?.reducer >= reducer {
         return None;
     }
@@ -110,14 +90,14 @@ mod tests {
     /// The offsets that a search finds, each of which is its entry's place.
     fn found(index: &[u8], reducer: usize) -> Option<Vec<u64>> {
         let mut offsets = Vec::new();
-        search(index, reducer, REDUCERS, |entry| offsets.push(entry.offset)).map(|()| offsets)
+        search(index, reducer, |entry| offsets.push(entry.offset)).map(|()| offsets)
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..<_>::default() })]
 
         #[test]
-        fn a_search_finds_the_right_entries_however_skewed_or_says_that_they_are_damaged(
+        fn a_search_finds_the_right_entries_or_says_that_they_are_damaged(
             mut owners in vec(prop_oneof![0..REDUCERS, 0..3usize, Just(REDUCERS / 2)], 1..400),
             damage in vec(any::<(Index, u8)>(), 1..20),
         ) {

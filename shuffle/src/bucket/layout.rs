@@ -8,7 +8,7 @@ use crate::hash::{hash_partition, position, stable_hash};
 const MOST_BLOCKS: usize = 1 << 13;
 
 /// The shape of a shuffle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     /// How many map tasks there are. Each assumes that the others write about as much as it does.
     pub maps: usize,

@@ -1,6 +1,7 @@
 //! The shuffle itself: records go into a bucket per reducer, and come out a slice at a time.
 
 mod buffer;
+mod directory;
 mod gather;
 mod index;
 mod layout;

@@ -6,28 +6,39 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::{
+    directory::Directory,
     gather::{Found, Gathered},
     index,
-    layout::Layout,
 };
 use crate::{
     error::{Error, OutputId, Result},
+    memory::Reservation,
     storage::{Block, Bytes, Store},
     workspace::Workspace,
 };
 
-/// Blocks in the order of their reducers, followed by their index.
+/// Blocks in the order of their reducers.
 #[derive(Debug)]
 pub(super) struct Run {
     pub store: Arc<Store>,
     pub start: u64,
-    pub index: Range<usize>,
+    pub finder: Finder,
+}
+
+#[derive(Debug)]
+pub(super) enum Finder {
+    Directory {
+        directory: Directory,
+        _memory: Reservation,
+    },
+    /// Where the run's index is in its store.
+    Index(Range<usize>),
 }
 
 /// What one attempt at a map task wrote. Its file is removed when it and its blocks have been dropped.
 #[derive(Debug, Default)]
 pub struct MapOutput {
-    pub(super) layout: Layout,
+    pub(super) is_sliced: bool,
     pub(super) runs: Vec<Run>,
     /// How many records it holds, after any combining.
     pub records: u64,
@@ -48,9 +59,25 @@ impl MapOutput {
         self.find_bucket(reducer, None, |found| blocks.push(found.into_block())).map(|()| blocks)
     }
 
+    #[inline]
+    fn prefetch(&self, reducer: usize) {
+        if let Some(Run { store, finder: Finder::Directory { directory, .. }, .. }) = self.runs.first() {
+            directory.prefetch(reducer, store.in_memory().unwrap_or_default());
+        }
+    }
+
+    #[inline]
     fn find_bucket(&self, reducer: usize, origin: Option<OutputId>, mut visit: impl FnMut(Found)) -> Result<()> {
         let mut mapped = None::<Arc<Bytes>>;
-        for Run { store, start, index } in &self.runs {
+        for Run { store, start, finder } in &self.runs {
+            let add = |entry| visit(Found { store, run_start: *start, entry, origin });
+            let index = match finder {
+                Finder::Index(index) => index,
+                Finder::Directory { directory, .. } => {
+                    directory.entries(reducer..reducer + 1).for_each(add);
+                    continue;
+                }
+            };
             let lost = |damage: &dyn std::fmt::Display| Error::Lost { output: origin, reason: store.describe(damage) };
             let bytes = match (store.in_memory(), &mut mapped) {
                 (Some(bytes), _) => bytes,
@@ -61,8 +88,7 @@ impl MapOutput {
                     &unopened.insert(file)[..]
                 }
             };
-            let add = |entry| visit(Found { store, run_start: *start, entry, origin });
-            let found = index::search(&bytes[index.clone()], reducer, self.layout.reducers, add);
+            let found = index::search(&bytes[index.clone()], reducer, add);
             found.ok_or_else(|| lost(&"its index is damaged"))?;
         }
         Ok(())
@@ -104,10 +130,12 @@ impl OutputStore {
         // The lock is let go now and then, since a map task that waits to publish holds up all other readers.
         for outputs in outputs.chunks(64) {
             let held = self.0.read();
-            for &id in outputs {
+            let found: Vec<_> = outputs.iter().map(|id| held.get(id)).collect();
+            found.iter().flatten().for_each(|output| output.prefetch(reducer));
+            for (&id, output) in outputs.iter().zip(found) {
                 let missing = || Error::Lost { output: Some(id), reason: "its executor does not have it".to_owned() };
-                let output = held.get(&id).ok_or_else(missing)?;
-                let may_join = is_whole || output.layout.is_sliced;
+                let output = output.ok_or_else(missing)?;
+                let may_join = is_whole || output.is_sliced;
                 output.find_bucket(reducer, Some(id), |found| blocks.add(found, may_join))?;
             }
         }

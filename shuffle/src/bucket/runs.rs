@@ -4,15 +4,17 @@ use std::{hash::Hash, time::Instant};
 
 use super::{
     buffer::RunBuffer,
+    directory::Directory,
+    index::ENTRY_BYTES,
     layout::{Layout, Route},
-    output::{MapOutput, Run},
+    output::{Finder, MapOutput, Run},
     slice::slice_bytes,
 };
 use crate::{
     codec::{Encoder, Record},
     error::Result,
     hash::{position, stable_hash},
-    memory::Reservation,
+    memory::{Purpose, Reservation},
     storage::{Block, BlockFile, Form, Store},
     workspace::Workspace,
 };
@@ -55,7 +57,11 @@ impl RunWriter {
             fixed_slice_bits: None,
             may_stay_in_memory: true,
             file: BlockFile::new(space.scratch(), "shuffle"),
-            output: MapOutput { layout, bytes_by_reducer: vec![0; sized_reducers], ..MapOutput::default() },
+            output: MapOutput {
+                is_sliced: layout.is_sliced,
+                bytes_by_reducer: vec![0; sized_reducers],
+                ..MapOutput::default()
+            },
         }
     }
 
@@ -80,13 +86,7 @@ impl RunWriter {
     }
 
     #[inline]
-    pub(crate) fn push<T: Record>(
-        &mut self,
-        encoder: &mut Encoder<T>,
-        record: &T,
-        route: Route,
-        form: Form,
-    ) -> Result<()> {
+    fn push<T: Record>(&mut self, encoder: &mut Encoder<T>, record: &T, route: Route, form: Form) -> Result<()> {
         self.push_all(encoder, std::slice::from_ref(record), &[route], form)
     }
 
@@ -128,33 +128,50 @@ impl RunWriter {
         self.space.check_cancelled()?;
         let started = Instant::now();
         let slice_bits = self.fixed_slice_bits.unwrap_or_else(|| self.slice_bits(is_last));
-        let mut plan = self.buffer.plan(slice_bits);
-        let (len, data_len, records) = (plan.len(), plan.data_len(), self.buffer.records() as u64);
-        let kept = self
-            .may_stay_in_memory
-            .then(|| Store::try_in_memory(self.space.budget(), len, |run| plan.write(run, false)));
-        let (store, start) = match kept.flatten() {
-            Some(store) => (store, 0),
-            None => {
-                let file = self.file.file()?;
-                let start = file.append_mapped(len, |run| plan.write(run, true))?;
-                // A map output belongs in a file, so only a run that was cut short counts as a spill.
-                if was_refused || self.fixed_slice_bits.is_some() {
-                    self.space.count_spill(records, data_len as u64);
-                }
-                (file.store().clone(), start)
-            }
-        };
+        let directory = self.buffer.plan(slice_bits);
         let output = &mut self.output;
-        if !output.bytes_by_reducer.is_empty() {
-            plan.entries.iter().for_each(|entry| output.bytes_by_reducer[entry.reducer] += entry.header.len);
+        (0..)
+            .zip(&mut output.bytes_by_reducer)
+            .for_each(|(reducer, bytes)| *bytes += directory.bucket(reducer).len() as u64);
+        let (data_len, records) = (self.buffer.bytes.len(), self.buffer.records() as u64);
+        let run = self.store(directory)?;
+        // A map output belongs in a file, so only a run that was cut short counts as a spill.
+        if run.store.is_on_disk() && (was_refused || self.fixed_slice_bits.is_some()) {
+            self.space.count_spill(records, data_len as u64);
         }
-        output.runs.push(Run { store, start, index: start as usize + data_len..start as usize + len });
+        let output = &mut self.output;
+        output.runs.push(run);
         output.records += records;
         output.bytes += data_len as u64;
         output.write_time += started.elapsed();
         self.buffer.clear();
         Ok(())
+    }
+
+    /// Arranges the buffer in memory if there is room, and otherwise in the file.
+    fn store(&mut self, directory: Directory) -> Result<Run> {
+        let (budget, data_len) = (self.space.budget(), self.buffer.bytes.len());
+        let indexed_len = data_len + directory.filled() * ENTRY_BYTES;
+        let write = |run: &mut [u8]| self.buffer.write(&directory, run);
+        let indexed = |store, start: u64| Run {
+            store,
+            start,
+            finder: Finder::Index(start as usize + data_len..start as usize + indexed_len),
+        };
+        if self.may_stay_in_memory {
+            if data_len + directory.size() > indexed_len {
+                if let Some(store) = Store::try_in_memory(budget, indexed_len, write) {
+                    return Ok(indexed(store, 0));
+                }
+            } else if let Some(memory) = budget.try_reserve(Purpose::Blocks, directory.size())
+                && let Some(store) = Store::try_in_memory(budget, data_len, write)
+            {
+                return Ok(Run { store, start: 0, finder: Finder::Directory { directory, _memory: memory } });
+            }
+        }
+        let file = self.file.file()?;
+        let start = file.append_mapped(indexed_len, write)?;
+        Ok(indexed(file.store().clone(), start))
     }
 
     pub(crate) fn finish(mut self, fingerprint: u64) -> Result<MapOutput> {

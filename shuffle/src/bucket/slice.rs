@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     hash::{position, stable_hash},
     memory::Purpose,
-    storage::Block,
+    storage::{Block, BlockHeader},
     workspace::Workspace,
 };
 
@@ -74,7 +74,16 @@ impl Slice {
 
     /// About how many bytes its records take when encoded.
     pub fn bytes(&self) -> u64 {
-        let share = |block: &Block| block.header.len >> self.bits.saturating_sub(block.header.slice_bits.into());
+        self.sum(|header| header.len)
+    }
+
+    /// About how many records it has.
+    pub(crate) fn records(&self) -> u64 {
+        self.sum(|header| header.records)
+    }
+
+    fn sum(&self, amount: fn(&BlockHeader) -> u64) -> u64 {
+        let share = |Block { header, .. }: &Block| amount(header) >> self.bits.saturating_sub(header.slice_bits.into());
         self.blocks.iter().map(share).sum()
     }
 

@@ -74,6 +74,7 @@ where
 
     /// Adds a slice of a shuffle whose map side may have combined with the same aggregator.
     pub fn insert_slice(&mut self, slice: &Slice) -> Result<()> {
+        self.table.expect(slice.records());
         slice.blocks().try_for_each(|block| {
             let block = block?;
             match block.header.form {

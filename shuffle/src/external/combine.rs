@@ -2,13 +2,14 @@
 //!
 //! A table that rarely finds its key only adds cache misses to the cost of writing every record anyway. So each time
 //! the table doubles, its hit rate is compared with what a modest number of distinct keys would give. If it is lower,
-//! records pass straight through for a while.
+//! records pass straight through for a while. Small map tasks end before that, so each hands what it has seen to the next.
 
 use std::hash::Hash;
 
 use super::table::Table;
 use crate::{
     aggregator::Aggregator,
+    batch::Batch,
     bucket::{Layout, MapOutput, Route, RunWriter},
     codec::{Encoder, Record, digest_onto, trimmed},
     error::{Error, Result},
@@ -19,6 +20,9 @@ use crate::{
 
 /// The table's size at the first look at its hit rate.
 const FIRST_REVIEW: usize = 1 << 13;
+
+/// How many keys a whole map task must have had for its hit rate to say anything about the next.
+const LEAST_EVIDENCE: usize = 1 << 10;
 
 /// Up to about this many distinct keys, a lookup costs less than shuffling the record.
 const FEW_KEYS: usize = 1 << 18;
@@ -57,6 +61,17 @@ where
         let (table, runs) = (Table::new(space), RunWriter::new(space, layout));
         let (values, combiners, fingerprint, lookups, misses, pause_left) = Default::default();
         Self { aggregator, partition, table, runs, values, combiners, fingerprint, lookups, misses, pause_left }
+    }
+
+    /// Starts by passing this many records through, as an earlier map task [advised](Self::advised_pause).
+    pub fn pause_for(&mut self, records: usize) {
+        self.pause_left = records;
+    }
+
+    /// How many records the shuffle's next map task should pass through before it tries combining.
+    pub fn advised_pause(&self) -> usize {
+        let hardly_repeat = self.misses >= LEAST_EVIDENCE && self.misses > self.lookups - self.lookups / 64;
+        if self.pause_left == 0 && hardly_repeat { PAUSE } else { self.pause_left }
     }
 
     /// Takes all of a batch of pairs. The more come at once, the more their cache misses overlap.
@@ -138,12 +153,17 @@ where
     }
 
     fn flush(&mut self) -> Result<(), E> {
-        self.table.drain().try_for_each(|pair| {
-            let hash = stable_hash(&pair.0);
-            let route = Route::in_bucket((self.partition)(&pair.0, hash)?, hash);
-            self.runs.push(&mut self.combiners, &pair, route, Form::Combiners)?;
-            Ok(())
-        })
+        let (mut batch, mut routes) = (Batch::default(), Vec::new());
+        let write: &mut dyn FnMut(&mut Vec<_>) -> Result<(), E> = &mut |pairs| {
+            routes.resize(pairs.len(), Route::default());
+            for ((key, _), route) in pairs.iter().zip(&mut routes) {
+                let hash = stable_hash(key);
+                *route = Route::in_bucket((self.partition)(key, hash)?, hash);
+            }
+            Ok(self.runs.push_all(&mut self.combiners, pairs, &routes, Form::Combiners)?)
+        };
+        self.table.drain().try_for_each(|pair| batch.push(pair, write))?;
+        batch.hand_to(write)
     }
 
     /// Ends the output, which never changes afterwards.

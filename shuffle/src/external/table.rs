@@ -18,6 +18,9 @@ use crate::{
     workspace::Workspace,
 };
 
+/// A table of this size is cheap to have too large.
+const SMALL_BYTES: usize = 64 << 10;
+
 pub(super) struct Table<K, C> {
     entries: HashTable<(K, C)>,
     memory: Reservation,
@@ -102,13 +105,23 @@ impl<K: Hash + Eq + Serialize, C: Serialize> Table<K, C> {
         self.entries.len() < self.entries.capacity() || self.grow()
     }
 
+    /// Saves a new table its first steps of growth, where it may get as many as `keys`.
+    pub(super) fn expect(&mut self, keys: u64) {
+        let keys = (keys as usize).min(SMALL_BYTES / size_of::<(K, C)>().max(1));
+        if self.entries.capacity() == 0 && self.memory.try_hold(4 * keys * size_of::<(K, C)>()) {
+            self.entries.reserve(keys, rehash);
+            self.allowance = self.spare() / self.expansion;
+        }
+    }
+
     #[cold]
     fn grow(&mut self) -> bool {
-        // While the table doubles, the old and the new are both there.
-        let owned = self.measured + self.taken_in * self.expansion;
-        let is_granted = self.memory.try_hold(3 * self.entries.allocation_size() + owned) || self.entries.is_empty();
+        let (bytes, owned) = (self.entries.allocation_size(), self.measured + self.taken_in * self.expansion);
+        // Each step moves every entry, so a small table takes long ones. Meanwhile the old and the new are both there.
+        let factor = if bytes < SMALL_BYTES && self.memory.try_hold(9 * bytes + owned) { 8 } else { 2 };
+        let is_granted = self.memory.try_hold((factor + 1) * bytes + owned) || self.entries.is_empty();
         if is_granted {
-            self.entries.reserve(self.entries.len().max(1), rehash);
+            self.entries.reserve((self.entries.len() * (factor - 1)).max(1), rehash);
             self.allowance = self.spare() / self.expansion;
         }
         is_granted
