@@ -31,6 +31,11 @@ fn an_error_status_fails_the_task_with_standard_error() {
 }
 
 #[test]
+fn output_that_is_not_text_fails_the_task() {
+    assert_fails(through_shell(1, r"printf 'caf\351\n'").collect(), "`sh` printed a line that is not text");
+}
+
+#[test]
 fn a_flood_of_standard_error_blocks_nothing_and_only_its_end_is_quoted() {
     let flood = "head -c 5000000 /dev/zero | tr '\\0' x >&2";
     assert_eq!(through_shell(100_000, &format!("{flood}; cat")).count(), Ok(100_000));
@@ -99,7 +104,7 @@ fn cancelling_kills_a_program_that_hangs() {
 fn arguments_stay_text_and_lines_end_as_people_end_them() {
     let echoed = strict().range_with(0..1, 1).pipe(["echo", "$HOME; `id` *"]);
     assert_eq!(echoed.collect().unwrap(), ["$HOME; `id` *"]);
-    assert_eq!(through_shell(0, r"printf 'a\r\n\nb\377'").collect().unwrap(), ["a", "", "b\u{fffd}"]);
+    assert_eq!(through_shell(0, r"printf 'a\r\n\nb'").collect().unwrap(), ["a", "", "b"]);
     assert_fails(
         firesteel::builder().memory(1 << 20).build().unwrap().range_with(0..1, 1).pipe(["cat", "/dev/zero"]).count(),
         "a line that does not fit",

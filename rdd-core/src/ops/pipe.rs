@@ -35,7 +35,8 @@ const QUOTED_BYTES: usize = 4 << 10;
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 impl<T: Display> Rdd<T> {
-    /// Runs a program for each partition, writes it the records a line each, and gives the lines that it prints.
+    /// Runs a program for each partition, writes it the records a line each, and gives the lines that it prints,
+    /// which must be UTF-8.
     ///
     /// `command` is the program and its arguments, which no shell sees. If it exits with an error, the task fails and
     /// quotes the end of its standard error. If its output is no longer wanted, it is killed, and on Linux so
@@ -239,7 +240,9 @@ impl<'a> Program<'a> {
 
     fn emit_line(&mut self, out: &mut Emitter<String>) -> Flow {
         let line = self.unfinished_line.strip_suffix(b"\n").unwrap_or(&self.unfinished_line);
-        let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line)).into_owned();
+        let not_text =
+            |error| self.task.fail_for_good(format!("`{}` printed a line that is not text: {error}", self.name));
+        let line = str::from_utf8(line.strip_suffix(b"\r").unwrap_or(line)).map_err(not_text)?.to_owned();
         self.unfinished_line.clear();
         out.emit(line)
     }
