@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use firesteel::{prelude::*, stable_hash};
 use serde_bytes::ByteBuf;
 
-use crate::{assert_fails, strict, strict_local};
+use crate::{assert_fails, sorted, strict, strict_local};
 
 #[test]
 fn a_sort_is_balanced_when_one_input_partition_has_nearly_everything() {
@@ -61,6 +61,30 @@ fn readers_of_a_part_compute_only_that_part() {
 }
 
 #[test]
+fn a_reader_that_stops_early_runs_no_closure_on_later_records_in_memory() {
+    static SEEN: AtomicU64 = AtomicU64::new(0);
+    let see = |n: &i32| SEEN.fetch_add(1, Relaxed) < u64::MAX && *n >= 100;
+    let numbers = strict_local().build().unwrap().parallelize_with(0..5000, 1);
+    for late in [numbers.filter(see), numbers.map(|n| n).filter(see), numbers.filter_map(move |n| Some(n).filter(see))]
+    {
+        assert_eq!((late.take(3), SEEN.swap(0, Relaxed)), (Ok(vec![100, 101, 102]), 103));
+        assert_eq!((late.map_partitions(|late| late).first(), SEEN.swap(0, Relaxed)), (Ok(Some(100)), 101));
+    }
+    let passed_on = numbers.filter(|_| true).map_partitions(|all| all).filter(see);
+    assert_eq!((passed_on.first(), SEEN.swap(0, Relaxed)), (Ok(Some(100)), 101));
+}
+
+#[test]
+fn streamed_groups_are_whole_when_a_partition_has_many_slices() {
+    let pairs = strict().range_with(0..200_000u64, 3).map(|n| (n % 50_000, n));
+    let groups = pairs.group_by_key_sorted_with(1, |_, values| [Vec::from_iter(values)]);
+    let expected = Vec::from_iter((0..50_000).map(|key| (key, Vec::from_iter((0..4).map(|n| key + n * 50_000)))));
+    assert!(sorted(groups.collect().unwrap()) == expected);
+    let numbered = groups.zip_with_index().map(|((key, _), index)| key == index);
+    assert_eq!(numbered.filter(|is_in_order| *is_in_order).count(), Ok(50_000));
+}
+
+#[test]
 fn an_approximate_count_is_within_its_error() {
     for count in [10, 3000, 200_000u64] {
         let estimate = strict().range_with(0..2 * count, 3).map(|n| n / 2).count_approx_distinct(0.01).unwrap();
@@ -72,4 +96,25 @@ fn an_approximate_count_is_within_its_error() {
 fn variance_stays_accurate_far_from_zero() {
     let stats = strict().range_with(0..1000, 7).map(|n| 1e12 + f64::from(n % 2)).stats().unwrap().unwrap();
     assert!((stats.variance() - 0.25).abs() < 1e-3, "{stats:?}");
+}
+
+#[test]
+fn statistics_survive_the_largest_numbers_and_pass_on_nan() {
+    let sc = strict();
+    let stats = |numbers: &[f64]| sc.parallelize_with(numbers.to_vec(), 1).stats().unwrap().unwrap();
+    let (same, apart) = (stats(&[1e308; 600]), stats(&[1e200, -1e200, 3e200]));
+    assert_eq!((same.mean, same.variance(), same.sum), (1e308, 0.0, f64::INFINITY));
+    assert_eq!((apart.mean, apart.min, apart.max), (1e200, -1e200, 3e200));
+    let spoilt = stats(&[1.0, f64::NAN, 2.0]);
+    assert!([spoilt.sum, spoilt.mean, spoilt.min, spoilt.max, spoilt.variance()].iter().all(|x| x.is_nan()));
+}
+
+#[test]
+fn a_number_on_an_edge_falls_in_the_last_bucket_that_starts_there() {
+    let numbers = strict().range(-1..12).map(|n| f64::from(n) / 10.0);
+    let counts = |edges: &[f64]| numbers.histogram_with_edges(edges.to_vec()).unwrap().counts;
+    assert_eq!(counts(&Vec::from_iter((0..=10).map(|n| f64::from(n) / 10.0))), [1, 1, 1, 1, 1, 1, 1, 1, 1, 2]);
+    assert_eq!(counts(&[0.0, 0.1, 0.1, 1.0]), [1, 0, 10]);
+    assert_eq!(counts(&[f64::NEG_INFINITY, 0.0, f64::INFINITY]), [1, 12]);
+    assert_eq!(counts(&[0.5, 0.5]), [1]);
 }

@@ -74,17 +74,7 @@ impl<'a, T> Emitter<'a, T> {
     /// Emits each record in turn, and asks for no more once the reader has stopped.
     #[inline]
     pub fn emit_all(&mut self, records: impl IntoIterator<Item = T>) -> Flow {
-        let mut records = records.into_iter();
-        if needs_drop::<T>() {
-            return records.try_for_each(|record| self.emit(record));
-        }
-        loop {
-            self.batch.extend(records.by_ref().take(self.limit.saturating_sub(self.batch.len())));
-            if self.batch.len() < self.limit {
-                return Ok(());
-            }
-            self.flush()?;
-        }
+        records.into_iter().try_for_each(|record| self.emit(record))
     }
 
     /// Emits all of a batch of a few kilobytes, and leaves its buffer for the next.
@@ -97,8 +87,7 @@ impl<'a, T> Emitter<'a, T> {
     where
         T: Data,
     {
-        let step = if self.task.is_lazy { 1 } else { batch_len::<T>() };
-        records.chunks(step).try_for_each(|chunk| self.lend(Lent::new(chunk)))
+        records.chunks(batch_len::<T>()).try_for_each(|chunk| self.lend(Lent::new(chunk)))
     }
 
     /// Emits a record, or drops it if no more are wanted.

@@ -1,6 +1,6 @@
 //! Pushed records as an iterator.
 
-use std::{iter::FusedIterator, vec};
+use std::{iter::FusedIterator, sync::atomic::Ordering::Relaxed, vec};
 
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
@@ -68,6 +68,7 @@ impl<T> Records<T> {
         Self { batch: Vec::new().into_iter(), producer, is_producing: false, task: task.clone() }
     }
 
+    #[inline(never)]
     fn resume(&mut self) -> Option<T> {
         self.halt_if_panicked();
         while let Some((producer, _)) = &mut self.producer {
@@ -104,12 +105,17 @@ impl<T> Iterator for Records<T> {
     #[inline]
     fn next(&mut self) -> Option<T> {
         // The reader may be slow, so cancellation does not wait for the end of the batch.
-        if let Err(cancelled) = self.task.workspace().check_cancelled() {
-            self.task.halt(cancelled.into());
+        if self.task.workspace().cancel_flag().load(Relaxed) {
+            halt_as_cancelled(&self.task);
             return None;
         }
         self.batch.next().or_else(|| self.resume())
     }
+}
+
+#[cold]
+fn halt_as_cancelled(task: &TaskContext) {
+    task.halt(firesteel_shuffle::Error::Cancelled.into());
 }
 
 impl<T> FusedIterator for Records<T> {}

@@ -15,10 +15,14 @@ pub(super) fn slice_of(len: u128, slice: usize, slices: usize) -> Range<u128> {
 }
 
 impl<T: Data> ParallelCollectionRdd<T> {
-    pub(crate) fn new(records: Vec<T>, slices: usize) -> Self {
-        let (len, mut records) = (records.len() as u128, records.into_iter());
-        let take_slice = |slice| records.by_ref().take(slice_of(len, slice, slices).count()).collect();
-        Self(PartitionData::new((0..slices).map(take_slice).collect()))
+    pub(crate) fn new(mut records: Vec<T>, slices: usize) -> Self {
+        let len = records.len() as u128;
+        let cut = |slice| records.split_off(slice_of(len, slice, slices).start as usize);
+        let mut parts: Vec<_> = (1..slices).rev().map(cut).collect();
+        records.shrink_to_fit();
+        parts.push(records);
+        parts.reverse();
+        Self(PartitionData::new(parts))
     }
 }
 

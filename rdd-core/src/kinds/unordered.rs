@@ -38,10 +38,11 @@ fn emit_by_digest<K: Record, X: Record>(
 ) -> Flow {
     let had_met_loose_order = task.state.has_met_loose_order.get();
     let (mut sorter, mut encoder) = (ExternalSorter::new(task.workspace(), by_digests), Encoder::default());
+    let mut bytes = Vec::new();
     let mut sink = ByValue(|pair: (K, X)| {
-        let mut bytes = Vec::new();
+        bytes.clear();
         encoder.encode(&pair, &mut bytes)?;
-        Ok(sorter.insert(([codec::digest(&pair.0), codec::digest(&pair.1)], bytes.into()))?)
+        Ok(sorter.insert(([codec::digest(&pair.0), codec::digest(&pair.1)], bytes.clone().into()))?)
     });
     Emitter::run(&mut sink, &task.in_bulk(), produce)?;
     task.state.has_met_loose_order.set(had_met_loose_order);
@@ -52,6 +53,8 @@ fn emit_by_digest<K: Record, X: Record>(
 /// A pair's digests and bytes.
 type Encoded = ([u64; 2], ByteBuf);
 
+/// Compares both digests as one number, which takes no branch.
 fn by_digests(a: &Encoded, b: &Encoded) -> std::cmp::Ordering {
-    a.0.cmp(&b.0)
+    let joined = |[key, value]: [u64; 2]| u128::from(key) << u64::BITS | u128::from(value);
+    joined(a.0).cmp(&joined(b.0))
 }

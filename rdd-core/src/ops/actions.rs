@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use firesteel_shuffle::{codec::memory_size, stable_hash};
+use firesteel_shuffle::stable_hash;
 
 use crate::{
     call_site::operation,
     data::{Data, Key, Portable},
     error::{Error, Result},
-    failure::{Flow, Stop},
+    failure::Stop,
     flow::Records,
     handover::Handover,
     rdd::Rdd,
@@ -126,12 +126,7 @@ impl<T: Data> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn collect(&self) -> Result<Vec<T>> {
-        self.action("collect", || {
-            let partitions = self.on_each_partition(|rdd, task| rdd.gather(task, usize::MAX))?;
-            let mut records = Vec::with_capacity(partitions.iter().map(Vec::len).sum());
-            partitions.into_iter().for_each(|partition| records.extend(partition));
-            Ok(records)
-        })
+        self.action("collect", || self.on_each_partition(|rdd, task| rdd.gather(task, usize::MAX)).map(concatenate))
     }
 
     /// The first record.
@@ -173,7 +168,8 @@ impl<T: Data> Rdd<T> {
                 }
                 let found = found?;
                 handover.check(self.lineage())?;
-                records.extend(found.into_iter().flatten().take(count - records.len()));
+                records = concatenate([records].into_iter().chain(found).collect());
+                records.truncate(count);
                 next = end;
             }
             Ok(records)
@@ -183,17 +179,16 @@ impl<T: Data> Rdd<T> {
     pub(super) fn collect_partition(&self, partition: usize) -> Result<Vec<T>> {
         Ok(self.run_tasks([partition], false, |rdd, task| rdd.gather(task, usize::MAX))?.swap_remove(0))
     }
+}
 
-    /// Up to `most` of the task's partition, which is at least one, within the limit on results.
-    fn gather(&self, task: &TaskContext, most: usize) -> Result<Vec<T>, Stop> {
-        let (mut records, mut gauge) = (Vec::new(), ResultGauge::default());
-        let flow: Flow = self.read(task.partition(), task, |record| {
-            gauge.add(&record, task)?;
-            records.push(record);
-            if records.len() < most { Ok(()) } else { Err(Stop::enough()) }
-        });
-        flow.or_else(Stop::ignore_enough).map(|()| records)
-    }
+/// Moves each part's records onto the end of the first that has any.
+fn concatenate<T>(parts: Vec<Vec<T>>) -> Vec<T> {
+    let total: usize = parts.iter().map(Vec::len).sum();
+    let mut parts = parts.into_iter();
+    let mut records = parts.find(|part| !part.is_empty()).unwrap_or_default();
+    records.reserve(total - records.len());
+    parts.for_each(|part| records.extend(part));
+    records
 }
 
 impl<K: Key, V: Data> Rdd<(K, V)> {
@@ -230,21 +225,5 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
                 None => values.collect(),
             }
         })
-    }
-}
-
-/// Counts records toward the limit on results, many at a time.
-#[derive(Default)]
-pub(super) struct ResultGauge {
-    uncounted: usize,
-}
-
-impl ResultGauge {
-    const COUNT_EVERY: usize = 1 << 16;
-
-    #[inline]
-    pub(super) fn add(&mut self, record: &impl Data, task: &TaskContext) -> Flow {
-        self.uncounted += memory_size(record);
-        if self.uncounted > Self::COUNT_EVERY { task.count_result(std::mem::take(&mut self.uncounted)) } else { Ok(()) }
     }
 }

@@ -1,6 +1,7 @@
 //! Joins that send the whole of a small RDD to every executor, and leave the large one where it is.
 
-use std::collections::HashMap;
+use foldhash::HashMapExt;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     call_site::operation,
@@ -54,21 +55,47 @@ impl<K: Key, V: Clone> Rdd<(K, V)> {
     ) -> Rdd<(K, X)> {
         let to_collect = small.clone();
         let deferred = Deferred::new(move || {
-            let mut table = HashMap::<K, Vec<W>, foldhash::fast::RandomState>::default();
-            for (key, value) in to_collect.collect()? {
-                table.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value);
+            let pairs = to_collect.collect()?;
+            let mut table = foldhash::HashMap::<K, Partners<W>>::with_capacity(pairs.len());
+            for (key, value) in pairs {
+                table.entry(key).or_insert(Partners::Many(Vec::new())).push(value);
             }
+            table.shrink_to_fit();
             Ok(to_collect.context().broadcast(table))
         });
         let table = deferred.clone();
         let joined = MapPartitionsRdd::new(self, self.any_partitioner(), move |parent, task, out| {
             let table = &**table;
             parent.read_into(task, out, |pair, out| {
-                let partners = table.get(&pair.0).map_or(&[][..], Vec::as_slice);
+                let partners = table.get(&pair.0).map_or(&[][..], Partners::as_slice);
                 step(pair, partners, out)
             })
         });
         self.context().new_rdd(PreparedRdd::new(joined, deferred, Some(small.read_by(|_| Vec::new()))))
+    }
+}
+
+/// The values of one key. A lone value lies in the table itself, where finding it costs no second cache miss.
+#[derive(Clone, Serialize, Deserialize)]
+enum Partners<W> {
+    One(W),
+    Many(Vec<W>),
+}
+
+impl<W: Clone> Partners<W> {
+    fn push(&mut self, value: W) {
+        match self {
+            Self::Many(values) if values.is_empty() => *self = Self::One(value),
+            Self::Many(values) => values.push(value),
+            Self::One(first) => *self = Self::Many(vec![first.clone(), value]),
+        }
+    }
+
+    fn as_slice(&self) -> &[W] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many(values) => values,
+        }
     }
 }
 

@@ -66,6 +66,10 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         default_partitioning(&[self.placement()])
     }
 
+    pub(super) fn default_partitioning_with<W: Data>(&self, other: &Rdd<(K, W)>) -> Partitioning<K> {
+        default_partitioning(&[self.placement(), other.placement()])
+    }
+
     pub(super) fn is_placed_by(&self, partitioning: &Partitioning<K>) -> bool {
         self.partitioner().as_ref() == Some(partitioning)
     }

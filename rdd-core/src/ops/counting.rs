@@ -5,12 +5,8 @@ use std::{collections::HashMap, hash::Hash};
 use firesteel_shuffle::stable_hash;
 use hyperloglockless::{HyperLogLog, precision_for_error};
 
-use crate::{
-    call_site::{CallSite, operation},
-    data::Key,
-    error::{Error, Result},
-    rdd::Rdd,
-};
+use super::arguments::invalid;
+use crate::{call_site::operation, data::Key, error::Result, rdd::Rdd};
 
 impl<T: Hash> Rdd<T> {
     /// How often each different record occurs.
@@ -41,9 +37,8 @@ impl<T: Hash> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn count_approx_distinct(&self, relative_error: f64) -> Result<u64> {
-        let site = CallSite::current("count_approx_distinct");
         let _operation = operation("count_approx_distinct");
-        let empty = empty_sketch(relative_error).map_err(|reason| Error::Invalid { site, reason })?;
+        let empty = empty_sketch(relative_error).map_err(invalid)?;
         Ok(estimate(self.aggregate(empty, |sketch, record| sketch.insert_hash(stable_hash(record)), merge)?))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::actions::ResultGauge;
+use super::gather::ResultGauge;
 use crate::{
     call_site::operation,
     data::{Data, Portable},
@@ -78,7 +78,7 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn min_cmp(&self, compare: impl Fn(&T, &T) -> Ordering + Portable) -> Result<Option<T>> {
         let _operation = operation("min_cmp");
-        self.reduce(move |a, b| std::cmp::min_by(a, b, &compare))
+        self.best(move |record, best| compare(record, best).is_lt())
     }
 
     /// The greatest record in the order of `compare`; of several, the last.
@@ -91,7 +91,7 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn max_cmp(&self, compare: impl Fn(&T, &T) -> Ordering + Portable) -> Result<Option<T>> {
         let _operation = operation("max_cmp");
-        self.reduce(move |a, b| std::cmp::max_by(a, b, &compare))
+        self.best(move |record, best| compare(record, best).is_ge())
     }
 
     /// The first `count` records in the order of `compare`.
@@ -127,6 +127,17 @@ impl<T: Data> Rdd<T> {
         self.take_ordered_cmp(count, move |a, b| compare(b, a))
     }
 
+    /// The last record that `beats` the best before it. Only those that do are cloned.
+    #[track_caller]
+    fn best(&self, beats: impl Fn(&T, &T) -> bool + Portable) -> Result<Option<T>> {
+        let offer = move |best: &mut Option<T>, record: &T| {
+            if best.as_ref().is_none_or(|best| beats(record, best)) {
+                *best = Some(record.clone());
+            }
+        };
+        self.aggregate(None, offer.clone(), |best, other| other.iter().for_each(|record| offer(best, record)))
+    }
+
     /// The `count` least of the task's partition, in no order. It holds twice that many, and then drops the worse half.
     fn least(&self, task: &TaskContext, count: usize, compare: impl Fn(&T, &T) -> Ordering) -> Result<Vec<T>, Stop> {
         let (mut least, mut has_bar, mut gauge) = (Vec::new(), false, ResultGauge::default());
@@ -135,7 +146,7 @@ impl<T: Data> Rdd<T> {
                 return Ok(());
             }
             if least.len() < count {
-                gauge.add(record, task)?;
+                gauge.add(std::slice::from_ref(record), task)?;
             }
             least.push(record.clone());
             if least.len() / 2 >= count {

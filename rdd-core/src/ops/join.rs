@@ -2,7 +2,6 @@
 
 use firesteel_shuffle::{JoinKind, join};
 
-use super::combine::default_partitioning;
 use crate::{
     call_site::operation,
     data::{Data, Key, Portable},
@@ -173,12 +172,8 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         self.join_as(JoinKind::LEFT_ANTI, &other.map_values(drop), partitioner.into_partitioning(), |v, _| v)
     }
 
-    pub(super) fn default_partitioning_with<W: Data>(&self, other: &Rdd<(K, W)>) -> Partitioning<K> {
-        default_partitioning(&[self.placement(), other.placement()])
-    }
-
     /// The rows that `kind` asks for, each as `shape` makes it. `shape` may decline rows that `kind` never gives.
-    pub(super) fn join_as<W: Data, X: Data>(
+    fn join_as<W: Data, X: Data>(
         &self,
         kind: JoinKind,
         other: &Rdd<(K, W)>,

@@ -39,7 +39,7 @@ impl<T: Data> Rdd<T> {
                 held = Vec::new().into_iter();
                 let _operation = operation_at("to_local_iter", caller);
                 let source = pieces.as_mut()?;
-                match source.partitions.0.clone().action("to_local_iter", || source.next()).transpose()? {
+                match source.partitions.rdd.clone().action("to_local_iter", || source.next()).transpose()? {
                     Ok(records) => held = records.into_iter(),
                     Err(error) => return pieces.take().map(|_| Err(error)),
                 }
@@ -81,15 +81,18 @@ impl<T: Data> Rdd<T> {
 }
 
 /// An RDD, and the partition to collect next.
-struct Cursor<T: 'static>(Rdd<T>, usize);
+struct Cursor<T: 'static> {
+    rdd: Rdd<T>,
+    next: usize,
+}
 
 impl<T: Data> Cursor<T> {
     fn over(rdd: Rdd<T>) -> Self {
-        Self(rdd, 0)
+        Self { rdd, next: 0 }
     }
 
     fn collect_next(&mut self) -> Result<Option<Vec<T>>> {
-        let Self(rdd, next) = self;
+        let Self { rdd, next } = self;
         if *next == rdd.num_partitions() {
             return Ok(None);
         }
@@ -109,15 +112,15 @@ impl<T: Data> Pieces<T> {
         if let Some(pages) = &mut self.pages
             && let Some(page) = pages.collect_next()?
         {
-            return self.handover.check(pages.0.lineage()).map(|()| Some(page));
+            return self.handover.check(pages.rdd.lineage()).map(|()| Some(page));
         }
         self.pages = None;
         match self.partitions.collect_next() {
             Err(Error::ResultTooLarge { .. }) => {
-                self.pages = Some(Cursor::over(self.partitions.0.paginate(self.partitions.1 - 1)?));
+                self.pages = Some(Cursor::over(self.partitions.rdd.paginate(self.partitions.next - 1)?));
                 self.next()
             }
-            Ok(Some(records)) => self.handover.check(self.partitions.0.lineage()).map(|()| Some(records)),
+            Ok(Some(records)) => self.handover.check(self.partitions.rdd.lineage()).map(|()| Some(records)),
             end_or_error => end_or_error,
         }
     }

@@ -3,6 +3,7 @@
 //! The primitives are in `partitionwise`, `combine`, `sort`, `join` and `cogroup`.
 
 mod actions;
+mod arguments;
 mod broadcast_join;
 mod by_key;
 mod cogroup;
@@ -11,10 +12,11 @@ mod counting;
 mod extremes;
 mod extremes_by_key;
 mod fallible;
+mod gather;
+mod histogram;
 mod join;
 mod local_iter;
 mod narrow;
-mod numeric;
 mod order;
 mod partitions;
 mod partitionwise;
@@ -24,10 +26,13 @@ mod sample;
 mod sets;
 mod sort;
 mod sources;
+mod stats;
 mod streaming_groups;
+mod take_sample;
 mod zip;
 
-pub use numeric::{Histogram, Stats};
+pub use histogram::Histogram;
+pub use stats::Stats;
 pub use streaming_groups::Values;
 
 pub use crate::kinds::Integer;

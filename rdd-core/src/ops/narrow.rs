@@ -40,7 +40,7 @@ impl<T> Rdd<T> {
     /// Emits those records of the task's partition that `keep` accepts. It sees each once, in order.
     #[inline]
     pub(super) fn filter_into(&self, task: &TaskContext, out: &mut Emitter<T>, keep: impl FnMut(&T) -> bool) -> Flow {
-        self.compute(task.partition(), task, &mut Filter { keep, out })
+        self.compute(task.partition(), task, &mut Filter { keep, out, is_lazy: task.is_lazy })
     }
 
     /// Replaces each record with what `f` makes of it, if anything.
@@ -241,6 +241,8 @@ impl<K, V> Rdd<(K, V)> {
 struct Filter<'a, 'b, T, F> {
     keep: F,
     out: &'a mut Emitter<'b, T>,
+    /// Whether the reader may stop at any record, in which case `keep` must not have seen the next.
+    is_lazy: bool,
 }
 
 impl<T, F: FnMut(&T) -> bool> Sink<T> for Filter<'_, '_, T, F> {
@@ -253,17 +255,22 @@ impl<T, F: FnMut(&T) -> bool> Sink<T> for Filter<'_, '_, T, F> {
     }
 
     fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        if self.is_lazy {
+            return batch.drain(..).try_for_each(|record| self.push(record));
+        }
         batch.retain(&mut self.keep);
         if batch.is_empty() { Ok(()) } else { self.out.push_all(batch) }
     }
 
     fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
-        let mut start = 0;
-        for run in lent.records().split(|record| !(self.keep)(record)) {
-            if !run.is_empty() {
-                self.out.lend(lent.part(start..start + run.len()))?;
-            }
-            start += run.len() + 1;
+        let (records, mut start) = (lent.records(), 0);
+        while let Some(passed_over) = records[start..].iter().position(&mut self.keep) {
+            start += passed_over;
+            let candidates = if self.is_lazy { &[] } else { &records[start + 1..] };
+            let refused = candidates.iter().position(|record| !(self.keep)(record));
+            let end = start + 1 + refused.unwrap_or(candidates.len());
+            self.out.lend(lent.part(start..end))?;
+            start = end + usize::from(refused.is_some());
         }
         Ok(())
     }

@@ -13,6 +13,22 @@ use crate::{
 };
 
 impl<T> Rdd<T> {
+    /// Replaces each partition's records with what `f` makes of them. They stream through, in and out.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.range_with(0..6, 2).map_partitions(|numbers| numbers.skip(1)).collect()?, [1, 2, 4, 5]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn map_partitions<I>(&self, f: impl Fn(Records<T>) -> I + Portable) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: 'static>,
+    {
+        let _operation = operation("map_partitions");
+        self.map_partitions_with_context(move |_, records| f(records))
+    }
+
     /// [`map_partitions`](Self::map_partitions) with the partition's index.
     ///
     /// ```

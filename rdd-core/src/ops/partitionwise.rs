@@ -1,16 +1,19 @@
 //! The primitives that all narrow transformations of one RDD come down to.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{mem::needs_drop, sync::atomic::Ordering::Relaxed};
 
 use crate::{
     call_site::operation,
     data::Portable,
     failure::Flow,
-    flow::{Emitter, Records, Sink},
+    flow::{Emitter, Lent, Sink},
     kinds::MapPartitionsRdd,
     rdd::Rdd,
     task::TaskContext,
 };
+
+/// How much of plain cached data is copied at a time: so little that the next piece loads while this one is worked on.
+const PIECE_BYTES: usize = 512;
 
 impl<T> Rdd<T> {
     /// An RDD whose partitions `compute` makes from this one's, which it reads as a kind of RDD reads its parent.
@@ -64,23 +67,7 @@ impl<T> Rdd<T> {
         out: &mut Emitter<U>,
         step: impl FnMut(T, &mut Emitter<U>) -> Flow,
     ) -> Flow {
-        self.compute(task.partition(), task, &mut Steps { task, out, step })
-    }
-
-    /// Replaces each partition's records with what `f` makes of them. They stream through, in and out.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// assert_eq!(sc.range_with(0..6, 2).map_partitions(|numbers| numbers.skip(1)).collect()?, [1, 2, 4, 5]);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn map_partitions<I>(&self, f: impl Fn(Records<T>) -> I + Portable) -> Rdd<I::Item>
-    where
-        I: IntoIterator<Item: 'static>,
-    {
-        let _operation = operation("map_partitions");
-        self.derive(false, move |parent, task, out| out.emit_all(f(parent.records(task.partition(), task))))
+        self.compute(task.partition(), task, &mut Flushing(Steps { task, out, step }))
     }
 }
 
@@ -106,6 +93,28 @@ impl<T, U, F: FnMut(T, &mut Emitter<U>) -> Flow> Sink<T> for Steps<'_, '_, U, F>
             }
             (self.step)(record, self.out)?;
         }
-        self.out.flush()
+        Ok(())
+    }
+}
+
+/// Sends on what the steps have emitted, at the end of each batch.
+struct Flushing<'a, 'b, U, F>(Steps<'a, 'b, U, F>);
+
+impl<T, U, F: FnMut(T, &mut Emitter<U>) -> Flow> Sink<T> for Flushing<'_, '_, U, F> {
+    #[inline]
+    fn push(&mut self, record: T) -> Flow {
+        self.0.push(record)
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        self.0.push_all(batch)?;
+        self.0.out.flush()
+    }
+
+    fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
+        let len = lent.records().len();
+        let piece = if needs_drop::<T>() { len } else { PIECE_BYTES / size_of::<T>().max(1) }.max(16);
+        (0..len).step_by(piece).try_for_each(|start| self.0.lend(lent.part(start..len.min(start + piece))))?;
+        self.0.out.flush()
     }
 }

@@ -4,11 +4,13 @@ use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
 
+use super::arguments::invalid;
 use crate::{
-    call_site::{CallSite, operation},
+    call_site::operation,
     data::{Data, Portable},
-    error::{Error, Result},
-    failure::Stop,
+    error::Result,
+    failure::{Flow, Stop},
+    flow::{Lent, Sink},
     partitioner::Partitioner,
     rdd::Rdd,
     ship::share,
@@ -94,19 +96,6 @@ impl<T> Rdd<T> {
         })?;
         Ok(result)
     }
-
-    /// Merges the task's partition, after `first` if there is one.
-    fn reduce_partition(&self, task: &TaskContext, first: Option<T>, f: impl Fn(T, T) -> T) -> Result<Option<T>, Stop> {
-        let mut result = first;
-        self.read(task.partition(), task, |record| {
-            result = Some(match result.take() {
-                Some(result) => f(result, record),
-                None => record,
-            });
-            Ok(())
-        })?;
-        Ok(result)
-    }
 }
 
 impl<T: Data> Rdd<T> {
@@ -172,8 +161,7 @@ impl<T: Data> Rdd<T> {
     pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Portable, depth: u32) -> Result<Option<T>> {
         let _operation = operation("tree_reduce");
         if depth == 0 {
-            let reason = "the depth must be at least 1".to_owned();
-            return Err(Error::Invalid { site: CallSite::current("tree_reduce"), reason });
+            return Err(invalid("the depth must be at least 1"));
         }
         let in_task = f.clone();
         let mut level = self.derive(false, move |parent, task, out| {
@@ -190,6 +178,40 @@ impl<T: Data> Rdd<T> {
                 .reduce_by_key_with(ByIndex(width), f.clone());
         }
         level.values().reduce(f)
+    }
+
+    /// Merges the task's partition, after `first` if there is one.
+    fn reduce_partition(&self, task: &TaskContext, first: Option<T>, f: impl Fn(T, T) -> T) -> Result<Option<T>, Stop> {
+        let mut reducer = Reducer { result: first, f };
+        self.compute(task.partition(), task, &mut reducer).map(|()| reducer.result)
+    }
+}
+
+/// Merges each batch in a plain loop, which the compiler can vectorize.
+struct Reducer<T, F> {
+    result: Option<T>,
+    f: F,
+}
+
+impl<T, F: Fn(T, T) -> T> Reducer<T, F> {
+    #[inline]
+    fn merge(&mut self, mut records: impl Iterator<Item = T>) -> Flow {
+        self.result = self.result.take().or_else(|| records.next()).map(|first| records.fold(first, &self.f));
+        Ok(())
+    }
+}
+
+impl<T: Clone, F: Fn(T, T) -> T> Sink<T> for Reducer<T, F> {
+    fn push(&mut self, record: T) -> Flow {
+        self.merge(std::iter::once(record))
+    }
+
+    fn push_all(&mut self, batch: &mut Vec<T>) -> Flow {
+        self.merge(batch.drain(..))
+    }
+
+    fn lend(&mut self, lent: Lent<'_, T>) -> Flow {
+        self.merge(lent.records().iter().cloned())
     }
 }
 

@@ -3,19 +3,16 @@
 //! Each partition draws from a generator seeded by its index, and reads its records in a repeatable order. So a
 //! partition that is computed again gives the same sample, and the parts of a split never overlap.
 
-use std::{collections::HashMap, iter::repeat_n, ops::Range};
+use std::{iter::repeat_n, ops::Range};
 
 use firesteel_shuffle::stable_hash;
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Generator, seq::index};
+use foldhash::HashMap;
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Generator};
 use rand_distr::Poisson;
 
-use super::zip::size_changed;
 use crate::{
-    call_site::{CallSite, operation},
-    data::{Data, Key, Portable},
-    error::{Error, Result},
-    failure::Stop,
-    handles::PartitionData,
+    call_site::operation,
+    data::{Key, Portable},
     rdd::Rdd,
     ship::share,
     task::TaskContext,
@@ -28,18 +25,16 @@ fn generator(seed: u64, task: &TaskContext) -> Generator {
     Generator::seed_from_u64(stable_hash(&(seed, task.partition())))
 }
 
-/// How often a record appears in a sample.
-trait Draw: Fn(f64, &mut Generator) -> usize + Portable {}
-
-impl<F: Fn(f64, &mut Generator) -> usize + Portable> Draw for F {}
-
-fn at_most_once(fraction: f64, generator: &mut Generator) -> usize {
-    usize::from(generator.random::<f64>() < fraction)
+/// Draws how often a record appears in a sample without replacement.
+fn at_most_once(fraction: f64) -> impl Fn(&mut Generator) -> usize {
+    move |generator| usize::from(generator.random::<f64>() < fraction)
 }
 
-fn any_number_of_times(fraction: f64, generator: &mut Generator) -> usize {
+/// Draws how often a record appears in a sample with replacement.
+fn any_number_of_times(fraction: f64) -> impl Fn(&mut Generator) -> usize {
     // Of the fractions that are allowed, only zero has no distribution.
-    Poisson::new(fraction).map_or(0, |copies| generator.sample::<f64, _>(copies) as usize)
+    let copies = Poisson::new(fraction).ok();
+    move |generator| copies.as_ref().map_or(0, |copies| generator.sample::<f64, _>(copies) as usize)
 }
 
 fn check_fraction(fraction: f64, most: f64) -> Result<(), String> {
@@ -86,7 +81,10 @@ impl<T> Rdd<T> {
             return self.context().invalid(reason);
         }
         let fraction = share(fraction);
-        self.draw_each(seed, any_number_of_times, move |_, _| Ok(*fraction))
+        self.draw_each(seed, move || {
+            let draw = any_number_of_times(*fraction);
+            move |_: &T, generator: &mut Generator| Some(draw(generator))
+        })
     }
 
     /// Puts each record into exactly one of several RDDs, with chances in proportion to `weights`.
@@ -124,21 +122,20 @@ impl<T> Rdd<T> {
         })
     }
 
-    fn draw_each(
-        &self,
-        seed: u64,
-        draw: impl Draw,
-        fraction_of: impl Fn(&T, &TaskContext) -> Result<f64, Stop> + Portable,
-    ) -> Self
+    /// Repeats each record as often as the function that `start` makes for its task says. That gives `None` for a key
+    /// that it does not know.
+    fn draw_each<D>(&self, seed: u64, start: impl Fn() -> D + Portable) -> Self
     where
         T: Clone,
+        D: Fn(&T, &mut Generator) -> Option<usize>,
     {
         let seed = share(seed);
         self.derive(true, move |parent, task, out| {
-            let mut generator = generator(*seed, task);
+            let (draw, mut generator) = (start(), generator(*seed, task));
+            let unknown = || task.fail_for_good("it met a key that was given no fraction");
             parent.read_into(&task.in_repeatable_order(), out, |record, out| {
-                let copies = draw(fraction_of(&record, task)?, &mut generator);
-                out.emit_all(repeat_n(record, copies))
+                let copies = draw(&record, &mut generator).ok_or_else(unknown)?;
+                repeat_n(record, copies).try_for_each(|copy| out.emit(copy))
             })
         })
     }
@@ -174,91 +171,20 @@ impl<K: Key, V: Clone> Rdd<(K, V)> {
         self.draw_by_key(fractions.into_iter().collect(), MOST_COPIES, seed, any_number_of_times)
     }
 
-    fn draw_by_key(&self, fractions: HashMap<K, f64>, most: f64, seed: u64, draw: impl Draw) -> Self {
+    fn draw_by_key<D: Fn(&mut Generator) -> usize>(
+        &self,
+        fractions: HashMap<K, f64>,
+        most: f64,
+        seed: u64,
+        draw: impl Fn(f64) -> D + Portable,
+    ) -> Self {
         if let Err(reason) = fractions.values().try_for_each(|fraction| check_fraction(*fraction, most)) {
             return self.context().invalid(reason);
         }
         let fractions = self.context().broadcast(fractions);
-        self.draw_each(seed, draw, move |(key, _), task| {
-            fractions.get(key).copied().ok_or_else(|| task.fail_for_good("it met a key that was given no fraction"))
+        self.draw_each(seed, move || {
+            let (fractions, draw) = (fractions.clone(), draw.clone());
+            move |(key, _): &(K, V), generator: &mut Generator| Some(draw(*fractions.get(key)?)(generator))
         })
-    }
-}
-
-impl<T: Data> Rdd<T> {
-    /// Exactly `count` records, or all if there are fewer, chosen at random and in random order.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// let mut hand = sc.range(0..5).take_sample(9, 7)?;
-    /// hand.sort();
-    /// assert_eq!(hand, [0, 1, 2, 3, 4]);
-    /// assert_eq!(sc.range(0..1000).take_sample(3, 7)?.len(), 3);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn take_sample(&self, count: usize, seed: u64) -> Result<Vec<T>> {
-        self.action("take_sample", || {
-            let boundaries = self.boundaries(self.num_partitions())?;
-            let total = boundaries[self.num_partitions()] as usize;
-            let count = self.within_result_limit(count.min(total))?;
-            let positions = index::sample(&mut Generator::seed_from_u64(seed), total, count);
-            self.take_at(&boundaries, positions.into_iter().map(|position| position as u64).collect())
-        })
-    }
-
-    /// Exactly `count` records, each chosen at random from them all, or none if there are none.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// assert_eq!(sc.range(4..5).take_sample_with_replacement(3, 7)?, [4, 4, 4]);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn take_sample_with_replacement(&self, count: usize, seed: u64) -> Result<Vec<T>> {
-        self.action("take_sample_with_replacement", || {
-            let boundaries = self.boundaries(self.num_partitions())?;
-            let (total, mut generator) = (boundaries[self.num_partitions()], Generator::seed_from_u64(seed));
-            let count = self.within_result_limit(if total == 0 { 0 } else { count })?;
-            self.take_at(&boundaries, (0..count).map(|_| generator.random_range(0..total)).collect())
-        })
-    }
-
-    /// Refuses a count before any memory is spent on choosing that many positions.
-    fn within_result_limit(&self, count: usize) -> Result<usize> {
-        let limit = self.context().max_result_size();
-        if (count as u64).saturating_mul(size_of::<(usize, T)>() as u64) <= limit {
-            return Ok(count);
-        }
-        Err(Error::ResultTooLarge { action: CallSite::current("take_sample"), limit })
-    }
-
-    /// The records at these positions in the whole RDD, in the order given.
-    fn take_at(&self, boundaries: &[u64], positions: Vec<u64>) -> Result<Vec<T>> {
-        let mut wanted = vec![Vec::new(); self.num_partitions()];
-        for (rank, position) in positions.into_iter().enumerate() {
-            let partition = boundaries.partition_point(|start| *start <= position) - 1;
-            wanted[partition].push((position - boundaries[partition], rank));
-        }
-        wanted.iter_mut().for_each(|wanted| wanted.sort_unstable());
-        let wanted = PartitionData::new(wanted);
-        let ranked = self.derive(false, move |parent, task, out| {
-            let wanted = wanted.get(task.partition())?;
-            let (mut wanted, mut position) = (wanted.iter().peekable(), 0);
-            if wanted.peek().is_none() {
-                return Ok(());
-            }
-            parent.read_refs(task.partition(), &task.in_repeatable_order(), |record| {
-                while let Some((_, rank)) = wanted.next_if(|(at, _)| *at == position) {
-                    out.emit((*rank, record.clone()))?;
-                }
-                position += 1;
-                Ok(())
-            })?;
-            wanted.next().map_or(Ok(()), |_| Err(size_changed(task)))
-        });
-        let mut ranked = ranked.collect()?;
-        ranked.sort_unstable_by_key(|(rank, _)| *rank);
-        Ok(ranked.into_iter().map(|(_, record)| record).collect())
     }
 }

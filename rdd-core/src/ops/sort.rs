@@ -180,7 +180,7 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
 }
 
 /// A sorter that also orders tied records, if a reader needs a repeatable order.
-fn sorter<T: Data>(
+pub(super) fn sorter<T: Data>(
     task: &TaskContext,
     compare: impl Fn(&T, &T) -> Ordering,
 ) -> ExternalSorter<'_, T, impl Fn(&T, &T) -> Ordering> {

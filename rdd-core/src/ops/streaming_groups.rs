@@ -1,12 +1,16 @@
-//! Groups that need not fit in memory: each partition is sorted by key, and each key's run is read as an iterator.
+//! Groups that need not fit in memory: pairs are sorted by key, and each key's run is read as an iterator.
 
 use std::{cell::RefCell, cmp::Ordering, iter::Peekable, rc::Rc};
 
+use firesteel_shuffle::{Slice, slices};
+
+use super::sort::sorter;
 use crate::{
     call_site::operation,
     data::{Data, Key, Portable},
     flow::Records,
-    partitioner::IntoPartitioning,
+    kinds::{Shuffle, ShuffledRdd},
+    partitioner::{IntoPartitioning, Partitioning},
     rdd::Rdd,
 };
 
@@ -53,7 +57,7 @@ impl<K: Eq, V> Iterator for Values<K, V> {
 impl<K: Key + Ord, V: Data> Rdd<(K, V)> {
     /// Hands each key's values to `f` as an iterator, and pairs the key with each record that `f` gives back.
     ///
-    /// The values come in no particular order. They stream through, so one key may have more than fit in memory.
+    /// Keys and values come in no particular order. The values stream through, so one key may have more than fit in memory.
     ///
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
@@ -76,7 +80,7 @@ impl<K: Key + Ord, V: Data> Rdd<(K, V)> {
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
     /// let pairs = sc.parallelize([('b', 5), ('a', 1), ('a', 2)]);
-    /// assert_eq!(pairs.group_by_key_streaming_with(1, |_, values| values.max()).collect()?, [('a', 2), ('b', 5)]);
+    /// assert_eq!(pairs.group_by_key_streaming_with(1, |_, values| values.max()).lookup('a')?, [2]);
     /// # Ok::<_, firesteel::Error>(())
     /// ```
     #[track_caller]
@@ -89,7 +93,7 @@ impl<K: Key + Ord, V: Data> Rdd<(K, V)> {
         I: IntoIterator<Item: 'static>,
     {
         let _operation = operation("group_by_key_streaming_with");
-        self.repartition_and_sort_within_partitions(partitioner).map_runs(f)
+        self.sort_into_runs(partitioner.into_partitioning(), |a, b| a.0.cmp(&b.0)).map_runs(f)
     }
 
     /// The secondary sort: [`group_by_key_streaming`](Self::group_by_key_streaming) with each key's values ascending.
@@ -116,7 +120,7 @@ impl<K: Key + Ord, V: Data> Rdd<(K, V)> {
     /// ```
     /// # let sc = firesteel::builder().strict().build()?;
     /// let pairs = sc.parallelize([('b', 5), ('a', 2), ('a', 1)]);
-    /// assert_eq!(pairs.group_by_key_sorted_with(1, |_, values| values).collect()?, [('a', 1), ('a', 2), ('b', 5)]);
+    /// assert_eq!(pairs.group_by_key_sorted_with(1, |_, values| values).lookup('a')?, [1, 2]);
     /// # Ok::<_, firesteel::Error>(())
     /// ```
     #[track_caller]
@@ -175,7 +179,31 @@ impl<K: Key + Ord, V: Data> Rdd<(K, V)> {
     {
         let _operation = operation("group_by_key_sorted_cmp_with");
         let by_key_then_value = move |a: &(K, V), b: &(K, V)| a.0.cmp(&b.0).then_with(|| compare(&a.1, &b.1));
-        self.sort_within(partitioner.into_partitioning(), by_key_then_value).map_runs(f)
+        self.sort_into_runs(partitioner.into_partitioning(), by_key_then_value).map_runs(f)
+    }
+
+    /// Brings each key's pairs together, in the order of `compare`. The keys need no order, so it sorts a slice at a
+    /// time, within the CPU's cache.
+    fn sort_into_runs(
+        &self,
+        partitioning: Partitioning<K>,
+        compare: impl Fn(&(K, V), &(K, V)) -> Ordering + Portable,
+    ) -> Self {
+        if self.is_placed_by(&partitioning) {
+            return self.sort_within(partitioning, compare);
+        }
+        ShuffledRdd::of(self, Shuffle::by_key(self, &partitioning, true), partitioning, move |bucket, task, out| {
+            let mut sorter = sorter(task, &compare);
+            let mut emit_sorted = |slice: Slice| {
+                slice.for_each_pair(|pair| sorter.insert(pair))?;
+                sorter.drain_batches(&mut |batch| out.emit_batch(batch))
+            };
+            // Where the slices are cut depends on memory.
+            if task.needs_repeatable_order {
+                return emit_sorted(Slice::whole(task.workspace(), bucket));
+            }
+            slices(task.workspace(), [bucket]).try_for_each(|[slice]| emit_sorted(slice))
+        })
     }
 
     /// Hands `f` each run of pairs with one key.
