@@ -69,6 +69,6 @@ pub use settings::*;
 pub use ship::{Shared, share};
 pub use task::{
     AccumulatorUpdate, MapStatus, Payload, Remote, ShuffleInputs, TaskBody, TaskContext, TaskEnv, TaskInput,
-    TaskMetrics, TaskOutput, TaskReport, UpdateOrigin, Volume, panic_message,
+    TaskMetrics, TaskOutput, TaskReport, UpdateOrigin, Volume, catch_panic, panic_message,
 };
 pub use values::serve_value;

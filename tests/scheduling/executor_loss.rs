@@ -117,3 +117,18 @@ fn the_error_for_having_no_executor_says_how_the_last_one_went() {
     s.wait(Policy::cluster().executor_wait);
     assert!(s.error(job).contains("out of memory"));
 }
+
+#[test]
+fn a_reason_for_waiting_is_forgotten_once_an_executor_comes() {
+    for has_one_come in [false, true] {
+        let mut s = Script::with_hosts(&[]);
+        s.dag.explain_wait("the queue is full");
+        if has_one_come {
+            let executor = s.add_executor("a", 1);
+            s.lose(executor);
+        }
+        let job = s.submit(&s.source(1));
+        s.wait(Policy::cluster().executor_wait);
+        assert_eq!(s.error(job).contains("the queue is full"), !has_one_come);
+    }
+}

@@ -237,11 +237,7 @@ fn a_stage_that_completes_while_it_waits_stops_the_needless_rerun() {
 #[test]
 fn a_task_is_told_of_the_shuffle_behind_a_cached_rdd() {
     let mut s = Script::new();
-    let cached = shuffle(&s.source(1), 1).cache();
-    s.submit(&cached);
-    let [map] = s.succeed_launched();
-    let [reducer] = s.launched();
-    s.succeed_caching(reducer, &cached);
+    let (cached, map, _) = s.run_cached_shuffle();
 
     s.submit(&narrow(&cached));
     let [task] = s.launched();
@@ -253,12 +249,8 @@ fn a_task_is_told_of_the_shuffle_behind_a_cached_rdd() {
 #[test]
 fn an_eviction_that_was_never_reported_brings_the_map_stage_back() {
     let mut s = Script::new();
-    let cached = shuffle(&s.source(1), 1).cache();
-    s.submit(&cached);
-    let [map] = s.succeed_launched();
+    let (cached, map, _) = s.run_cached_shuffle();
     let TaskKind::ShuffleMapTask(hidden) = map.kind else { panic!("it is a map task") };
-    let [reducer] = s.launched();
-    s.succeed_caching(reducer, &cached);
     s.lose(map.executor);
 
     let job = s.submit(&narrow(&cached));

@@ -62,11 +62,7 @@ fn a_finished_shuffle_is_skipped_by_the_next_job() {
 #[test]
 fn a_fully_cached_rdd_keeps_the_map_stage_behind_it_from_running() {
     let mut s = Script::new();
-    let cached = shuffle(&s.source(1), 1).cache();
-    s.submit(&cached);
-    let [map] = s.succeed_launched();
-    let [reducer] = s.launched();
-    s.succeed_caching(reducer, &cached);
+    let (cached, map, reducer) = s.run_cached_shuffle();
     assert_ne!(map.executor, reducer.executor);
     s.lose(map.executor);
 

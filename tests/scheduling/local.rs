@@ -14,7 +14,7 @@ use firesteel::{Context, Error, OutputId, Rdd};
 use firesteel_dag_scheduler::{
     Backend, Event, ExecutorInfo, JobId, Listener, Outcome, Policy, Runtime, SchedulerHandle, Task, TaskKind,
 };
-use firesteel_rdd_core::{ExecutorId, Released, Settings, TaskEnv};
+use firesteel_rdd_core::{ExecutorId, Released, Settings, TaskEnv, catch_panic};
 
 fn context(master: &str) -> Context {
     firesteel::builder().master(master).build().unwrap()
@@ -294,6 +294,36 @@ fn dropping_the_context_ends_its_threads_and_removes_its_files() {
 
     drop((on_disk, sc));
     assert_eq!((Arc::strong_count(&alive), folder.path().read_dir().unwrap().count()), (1, 0));
+}
+
+#[test]
+fn an_rdd_in_a_thread_local_is_freed_as_its_thread_ends() {
+    thread_local!(static KEPT: RefCell<Option<Rdd<u64>>> = const { RefCell::new(None) });
+    let (sc, events) = watched("local[1]");
+    let keep = || {
+        // Thread-locals are dropped newest first, so this one outlasts those that the action sets up.
+        KEPT.set(None);
+        let cached = sc.parallelize(0..10).cache();
+        assert_eq!(cached.count(), Ok(10));
+        KEPT.set(Some(cached));
+    };
+    thread::scope(|scope| scope.spawn(keep).join().unwrap());
+    assert!(events.try_iter().any(|event| matches!(event, Event::CacheReleased { .. })));
+}
+
+#[test]
+fn a_panic_keeps_its_line_though_a_destructor_catches_panics_on_the_way_out() {
+    struct Careful;
+    impl Drop for Careful {
+        fn drop(&mut self) {
+            assert_eq!(catch_panic(|| ()), Ok(()));
+        }
+    }
+    let described = catch_panic(|| {
+        let _careful = Careful;
+        panic!("a slip")
+    });
+    assert!(described.is_err_and(|panic| panic.starts_with(&format!("panicked at {}:", file!()))));
 }
 
 #[test]

@@ -25,7 +25,7 @@ use firesteel_rdd_core::{
 use crate::{
     launch::{Launch, report},
     mailbox::{Mailbox, Reply},
-    rdds::{Declared, Shape, declare},
+    rdds::{Declared, Shape, declare, shuffle},
 };
 
 pub const MIB: u64 = 1 << 20;
@@ -125,6 +125,16 @@ impl Script {
         let tasks = self.finish_all();
         self.result(job).unwrap();
         tasks
+    }
+
+    /// Runs a shuffle of one partition into the cache, and returns the cached RDD, the map task and the reducer.
+    pub fn run_cached_shuffle(&mut self) -> (Shape, Launch, Launch) {
+        let cached = shuffle(&self.source(1), 1).cache();
+        self.submit(&cached);
+        let [map] = self.succeed_launched();
+        let [reducer] = self.launched();
+        self.succeed_caching(reducer, &cached);
+        (cached, map, reducer)
     }
 
     pub fn cancel(&mut self, job: JobId) {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use firesteel_rdd_core::{CallSite, Dependency, Error, ExecutorId, Job, Lineage, Payload, Result};
+use firesteel_rdd_core::{CallSite, Dependency, Error, ExecutorId, Job, Lineage, Payload, Result, catch_panic};
 
 use super::{
     Command, DagScheduler,
-    stage::{ActiveJob, Stage, Verdict},
+    active::{ActiveJob, Stage, Verdict},
     walk,
 };
 use crate::{
     event::{Event, Outcome},
     ids::{JobId, StageId},
     map_output_tracker::Attempts,
-    user_code::{discard, guarded},
+    user_code::discard,
 };
 
 impl DagScheduler {
@@ -143,7 +143,7 @@ impl DagScheduler {
                 Err(Error::Cancelled { .. }) => Outcome::Cancelled,
                 Err(error) => Outcome::Failed(error.to_string()),
             },
-            accumulators: guarded(|| job.accumulator_totals()).unwrap_or_default(),
+            accumulators: catch_panic(|| job.accumulator_totals()).unwrap_or_default(),
         });
         let result = match result {
             Ok(()) => Ok(results.into_iter().map(|result| result.expect("the job has finished")).collect()),

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use firesteel_rdd_core::{Dependency, Lineage, ShuffleId};
+use firesteel_rdd_core::{Dependency, Lineage, ShuffleId, catch_panic};
 
 use super::{DagScheduler, walk};
-use crate::{placement::Place, user_code::guarded};
+use crate::placement::Place;
 
 /// A reducer prefers a host that holds at least one part in this many of its input.
 const PARTS_OF_INPUT: u64 = 5;
@@ -15,13 +15,13 @@ const LEAST_BYTES_WORTH_WAITING_FOR: u64 = 1 << 20;
 
 impl DagScheduler {
     /// The places of the nearest partition that is cached or has locations of its own, or else the hosts of the task's
-    /// shuffled input. The error is the message of a panic in the user's code.
+    /// shuffled input. The error describes a panic in the user's code.
     pub(super) fn preferred_places(&self, rdd: &Lineage, partition: usize) -> Result<Vec<Place>, String> {
         if self.policy.locality_wait.is_none() {
             return Ok(Vec::new());
         }
         let mut reducers = Vec::new();
-        let found = guarded(|| {
+        let found = catch_panic(|| {
             walk::visit_partitions(rdd, partition, |rdd, partition| {
                 let mut places: Vec<_> = self.cache.locations(rdd.id, partition).map(Place::Executor).collect();
                 if places.is_empty() {

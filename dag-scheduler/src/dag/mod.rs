@@ -1,15 +1,23 @@
 //! The DAG scheduler: a state machine that takes news and the time, and gives [`Command`]s.
 //!
-//! This file holds its tables and its inputs. Each of the others adds one concern to it.
+//! This file holds its tables and its inputs.
+//!
+//! | Modules | Hold |
+//! |---|---|
+//! | `jobs`, `stages`, `tasks` | The life of each, when all goes well |
+//! | `recovery`, `redo`, `speculation` | What follows a failure, a map output that has changed, and a slow task |
+//! | `locality`, `describe` | Where a task would best run, and what events say of a stage |
+//! | `active`, `quarantine`, `walk`, `command` | The records and walks that those are built from |
 
+mod active;
 mod command;
 mod describe;
 mod jobs;
 mod locality;
+mod quarantine;
 mod recovery;
 mod redo;
 mod speculation;
-mod stage;
 mod stages;
 mod tasks;
 mod walk;
@@ -19,10 +27,10 @@ use std::{
     time::Duration,
 };
 
+use active::{ActiveJob, RunningTask, Stage};
 pub use command::Command;
 use firesteel_rdd_core::{CachedSize, Error, ExecutorId, Job, RddId, Released, TaskId, TaskReport};
-use redo::Quarantine;
-use stage::{ActiveJob, RunningTask, Stage};
+use quarantine::Quarantine;
 
 use crate::{
     cache_tracker::CacheTracker,
@@ -115,6 +123,7 @@ impl DagScheduler {
             if dag.placement.host_of(executor.id).is_none() {
                 tracing::debug!("executor {} on {} has {} slots", executor.id, executor.host, executor.slots);
                 dag.placement.add_executor(&executor);
+                dag.hindrance = None;
                 dag.publish(|_, time| Event::ExecutorAdded { time, executor });
             }
         });

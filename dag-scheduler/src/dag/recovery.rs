@@ -2,15 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use firesteel_rdd_core::{CacheChange, Error, ExecutorId, OutputId, ShuffleId, TaskFailure, TaskMetrics};
+use firesteel_rdd_core::{CacheChange, Error, ExecutorId, OutputId, ShuffleId, TaskFailure, TaskMetrics, catch_panic};
 
-use super::{Command, DagScheduler, stage::RunningTask, walk};
+use super::{Command, DagScheduler, active::RunningTask, walk};
 use crate::{
     event::Event,
     executor::ExecutorLoss,
     ids::StageId,
     placement::{Avoid, Host},
-    user_code::guarded,
 };
 
 /// A failure from outside the program is worth retrying even where the user's own failures are not.
@@ -143,7 +142,7 @@ impl DagScheduler {
         let readers = walk::descendants(input.shuffle, [&*rdd]);
         let mut gone = Vec::new();
         // Should the user's mapping panic here, it does so again in the next task, which reports it.
-        let _ = guarded(|| {
+        let _ = catch_panic(|| {
             walk::visit_partitions(&rdd, task.info.partition, |rdd, partition| {
                 let holders = self.cache.locations(rdd.id, partition).filter(|_| readers.contains(&rdd.id));
                 gone.extend(holders.map(|executor| (executor, CacheChange { rdd: rdd.id, partition, size: None })));

@@ -8,46 +8,7 @@ use std::collections::BTreeSet;
 use firesteel_rdd_core::{RddId, Released, ShuffleDependency, TaskId};
 
 use super::{Command, DagScheduler, walk};
-use crate::{collections::Map, event::Event, ids::StageId, user_code::discard};
-
-/// RDDs that a killed task may still compute from the old input, and cache. No stage uses one until those tasks have
-/// ended and its cache has been cleared again.
-#[derive(Default)]
-pub(super) struct Quarantine {
-    by_task: Map<TaskId, Vec<RddId>>,
-    tasks_by_rdd: Map<RddId, usize>,
-    held_back: BTreeSet<StageId>,
-}
-
-impl Quarantine {
-    pub(super) fn holds(&self, rdd: RddId) -> bool {
-        self.tasks_by_rdd.contains_key(&rdd)
-    }
-
-    pub(super) fn hold_back(&mut self, stage: StageId) {
-        self.held_back.insert(stage);
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.by_task.len() + self.tasks_by_rdd.len() + self.held_back.len()
-    }
-
-    fn add(&mut self, task: TaskId, rdd: RddId) {
-        self.by_task.entry(task).or_default().push(rdd);
-        *self.tasks_by_rdd.entry(rdd).or_default() += 1;
-    }
-
-    /// Returns the RDDs that were waiting for this task alone.
-    fn remove(&mut self, task: TaskId) -> Vec<RddId> {
-        let mut rdds = self.by_task.remove(&task).unwrap_or_default();
-        rdds.retain(|rdd| {
-            let tasks = self.tasks_by_rdd.get_mut(rdd).expect("each entry of a task is counted");
-            *tasks -= 1;
-            *tasks == 0 && self.tasks_by_rdd.remove(rdd).is_some()
-        });
-        rdds
-    }
-}
+use crate::{event::Event, user_code::discard};
 
 impl DagScheduler {
     pub(super) fn redo_readers_of(&mut self, changed: &ShuffleDependency) {
@@ -91,7 +52,7 @@ impl DagScheduler {
     pub(super) fn lift_quarantine_of(&mut self, task: TaskId) {
         for rdd in self.quarantine.remove(task) {
             self.clear_cache(rdd);
-            self.unsettled.extend(std::mem::take(&mut self.quarantine.held_back));
+            self.unsettled.extend(self.quarantine.take_held_back());
         }
     }
 

@@ -6,7 +6,7 @@ use firesteel_rdd_core::{CallSite, Error, ShuffleDependency, ShuffleInputs};
 
 use super::{
     Command, DagScheduler,
-    stage::{Attempt, Stage},
+    active::{Attempt, Stage},
     walk::{self, StageScan},
 };
 use crate::{

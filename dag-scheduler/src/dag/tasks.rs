@@ -4,17 +4,17 @@ use std::sync::{Arc, atomic::Ordering};
 
 use firesteel_rdd_core::{
     AccumulatorUpdate, CacheChange, ExecutorId, Released, TaskFailure, TaskId, TaskInput, TaskMetrics, TaskOutput,
-    TaskReport,
+    TaskReport, catch_panic,
 };
 
-use super::{Command, DagScheduler, stage::RunningTask};
+use super::{Command, DagScheduler, active::RunningTask};
 use crate::{
     event::{Event, Locality, TaskInfo, TaskOutcome},
     ids::{JobId, StageId},
     map_output_tracker::Registered,
     placement::{Assignment, Wish},
     task::{Task, TaskKind},
-    user_code::{discard, guarded},
+    user_code::discard,
 };
 
 impl DagScheduler {
@@ -32,7 +32,7 @@ impl DagScheduler {
         };
         match wish {
             Ok(wish) => self.placement.push(id, index, wish),
-            Err(panic) => self.give_up_on_stage(id, &format!("panicked while finding where its data is: {panic}")),
+            Err(panic) => self.give_up_on_stage(id, &format!("cannot be placed, because finding its data {panic}")),
         }
     }
 
@@ -205,9 +205,9 @@ impl DagScheduler {
         let Some(active) = self.jobs.get(&job) else { return discard(updates) };
         // An update that was counted already is dropped, and its destructor is the user's.
         if !updates.is_empty()
-            && let Err(panic) = guarded(|| active.job.accumulate(updates))
+            && let Err(panic) = catch_panic(|| active.job.accumulate(updates))
         {
-            tracing::warn!("dropping an accumulator update panicked: {panic}");
+            tracing::warn!("dropping an accumulator update {panic}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How a backend, or anyone else outside the scheduler, reaches it.
 
-use std::sync::Weak;
+use std::{sync::Weak, time::Duration};
 
 use firesteel_rdd_core::{ExecutorId, RddId, TaskFailure, TaskId, TaskReport};
 
@@ -9,6 +9,7 @@ use crate::{
     dag::DagScheduler,
     executor::{ExecutorInfo, ExecutorLoss},
     ids::JobId,
+    task::failure_report,
 };
 
 /// Brings news to a scheduler, from any thread.
@@ -36,7 +37,7 @@ impl SchedulerHandle {
 
     /// A task has ended without a report of its own, as when it cannot be sent or its result cannot be read.
     pub fn task_failed(&self, task: TaskId, failure: TaskFailure) {
-        self.task_ended(task, crate::task::failure_report(failure));
+        self.task_ended(task, failure_report(failure));
     }
 
     /// Cancels a job, if it is still running.
@@ -64,7 +65,7 @@ impl SchedulerHandle {
         self.step(|dag, _| dag.holds_data(executor)).unwrap_or_default()
     }
 
-    fn step<R>(&self, input: impl FnOnce(&mut DagScheduler, std::time::Duration) -> R) -> Option<R> {
+    fn step<R>(&self, input: impl FnOnce(&mut DagScheduler, Duration) -> R) -> Option<R> {
         self.0.upgrade()?.step(input)
     }
 }

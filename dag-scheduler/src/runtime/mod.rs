@@ -48,11 +48,6 @@ impl Runtime {
         Ok(Self { shared, backend })
     }
 
-    /// A handle to this scheduler.
-    pub fn handle(&self) -> SchedulerHandle {
-        SchedulerHandle(Arc::downgrade(&self.shared))
-    }
-
     /// Waits for a job's result. There is none if the scheduler breaks down.
     fn wait(&self, wakes: &Receiver<Wake>) -> Option<Result<Vec<Payload>>> {
         let mut alarm = None;
@@ -85,7 +80,7 @@ impl Scheduler for Runtime {
         job.allow_local = job.allow_local && self.backend.driver_env().is_some();
         let (waker, wakes) = channel::unbounded();
         let id = self.shared.submit(job, waker)?;
-        let handle = self.handle();
+        let handle = SchedulerHandle(Arc::downgrade(&self.shared));
         cancel.on_cancel(move || handle.cancel_job(id));
         self.wait(&wakes).unwrap_or_else(|| Err(Error::JobFailed { action, reason: self.shared.breakdown() }))
     }

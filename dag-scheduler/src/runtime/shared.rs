@@ -12,7 +12,7 @@ use std::{
 };
 
 use crossbeam::channel::Sender;
-use firesteel_rdd_core::{Error, ExecutorId, Job, Payload, Released, Result, TaskEnv, TaskFailure};
+use firesteel_rdd_core::{Error, ExecutorId, Job, Payload, Released, Result, TaskEnv, TaskFailure, catch_panic};
 use parking_lot::ReentrantMutex;
 
 use crate::{
@@ -22,7 +22,6 @@ use crate::{
     event::Event,
     ids::JobId,
     task::{TASK_STACK_SIZE, Task, failure_report},
-    user_code::guarded,
 };
 
 /// What a thread that waits in `run_job` is told. If its channel closes instead, the scheduler is broken.
@@ -50,7 +49,7 @@ struct State {
     /// When the waiters will next wake up by themselves.
     alarm: Cell<Option<Duration>>,
     is_stepping: Cell<bool>,
-    /// The message of a panic in the state machine or the backend, after which neither is trusted.
+    /// A panic in the state machine or the backend, after which neither is trusted.
     breakdown: RefCell<Option<String>>,
 }
 
@@ -106,7 +105,7 @@ impl Shared {
 
     pub(super) fn breakdown(&self) -> String {
         format!(
-            "the scheduler has stopped after a panic: {}",
+            "the scheduler has stopped, because it or its backend {}",
             self.state.lock().breakdown.borrow().as_deref().unwrap_or("")
         )
     }
@@ -121,7 +120,7 @@ impl Shared {
         if state.is_stepping.replace(true) {
             return Some(input(&mut *state.dag.try_borrow_mut().ok()?, now));
         }
-        let outcome = guarded(|| {
+        let outcome = catch_panic(|| {
             let result = input(&mut state.dag.borrow_mut(), now);
             while let Some(command) = state.next_command(now) {
                 self.carry_out(&state, command);
@@ -160,8 +159,8 @@ impl Shared {
             (Command::KillTask(executor, task), Some(backend)) => backend.kill_task(executor, task),
             (Command::RemoveOutput(output), Some(backend)) => backend.remove_output(output),
             (Command::Release(released), Some(backend)) => {
-                if let Err(panic) = guarded(|| backend.release(released)) {
-                    tracing::warn!("a destructor panicked while {released:?} was freed: {panic}");
+                if let Err(panic) = catch_panic(|| backend.release(released)) {
+                    tracing::warn!("while {released:?} was freed, a destructor {panic}");
                 }
             }
             (Command::StageEnded(stage), Some(backend)) => backend.stage_ended(stage),
@@ -212,7 +211,7 @@ impl State {
 }
 
 fn tell(subscriber: &mut Subscriber, event: &Event) {
-    if let Err(panic) = guarded(|| subscriber(event)) {
-        tracing::warn!("a listener panicked: {panic}");
+    if let Err(panic) = catch_panic(|| subscriber(event)) {
+        tracing::warn!("a listener {panic}");
     }
 }

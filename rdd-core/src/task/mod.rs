@@ -13,8 +13,7 @@ pub(crate) use body::{Produced, TaskCode, TaskRules};
 pub use context::TaskContext;
 pub use env::{Remote, TaskEnv};
 pub(crate) use frame::{AccumulatorPresence, Frame, add_to_frame, is_in_task};
-pub(crate) use panic::catch_panic;
-pub use panic::panic_message;
+pub use panic::{catch_panic, panic_message};
 pub use payload::Payload;
 pub use report::{
     AccumulatorUpdate, MapStatus, ShuffleInputs, TaskInput, TaskMetrics, TaskOutput, TaskReport, UpdateOrigin, Volume,
