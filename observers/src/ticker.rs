@@ -2,11 +2,10 @@
 
 use std::{
     io,
+    sync::mpsc::{self, RecvTimeoutError, Sender},
     thread::{self, JoinHandle},
     time::Duration,
 };
-
-use crossbeam::channel::{self, RecvTimeoutError, Sender};
 
 const PERIOD: Duration = Duration::from_millis(100);
 
@@ -15,7 +14,7 @@ pub(crate) struct Ticker(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Ticker {
     pub(crate) fn start(name: &str, mut tick: impl FnMut() + Send + 'static) -> io::Result<Self> {
-        let (stop, stopped) = channel::bounded(0);
+        let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
             while stopped.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
                 tick();

@@ -9,7 +9,7 @@ use std::{
 
 use firesteel_dag_scheduler::Event;
 
-use super::{FORMAT, Header, VERSION};
+use super::header::{FORMAT, Header, VERSION};
 
 const LONGEST_HEADER: u64 = 1 << 10;
 

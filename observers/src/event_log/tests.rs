@@ -1,6 +1,7 @@
 use std::{collections::BTreeSet, fs, io};
 
 use firesteel_dag_scheduler::{Event, Listener, Outcome};
+use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::{EventLogReader, EventLogWriter};
 
@@ -10,10 +11,15 @@ const GROUP_BY_TEST: &str = include_str!("../../samples/v1-group-by-test.jsonl")
 /// A scripted run, with the events and values of format 1 that a run with no failure leaves out.
 const FAILURES: &str = include_str!("../../samples/v1-failures.jsonl");
 
-fn read(bytes: impl AsRef<[u8]>) -> io::Result<Vec<Event>> {
+/// Goes on past errors.
+fn read_each(bytes: impl AsRef<[u8]>) -> io::Result<Vec<io::Result<Event>>> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, bytes)?;
-    EventLogReader::open(file.path())?.collect()
+    Ok(EventLogReader::open(file.path())?.collect())
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> io::Result<Vec<Event>> {
+    read_each(bytes)?.into_iter().collect()
 }
 
 #[test]
@@ -103,4 +109,76 @@ fn other_damage_is_an_error_that_names_the_line() {
     assert!(refusal(&"x".repeat(1 << 20)).contains(":1: this is not a Firesteel event log"));
     assert!(refusal(&GROUP_BY_TEST.replacen("\"version\":1", "\"version\":2", 1)).contains("in format 2"));
     assert!(refusal(&GROUP_BY_TEST.replacen("executor_added", "executor\n", 1)).contains(":3: this is not an event"));
+}
+
+/// Some bytes at one place, replaced by others.
+#[derive(Debug)]
+struct Damage {
+    place: Index,
+    removed: usize,
+    inserted: Vec<u8>,
+}
+
+impl Damage {
+    /// Plain noise hardly ever leaves JSON, so much of what is inserted is its syntax and its extremes.
+    fn any() -> impl Strategy<Value = Self> {
+        let pieces = ["\"", "{", "}", "[", ",", "\\", "-", "7", "e999", "null", "18446744073709551615", "\n", "\0"];
+        let piece = prop::sample::select(pieces.to_vec()).prop_map(|piece| piece.as_bytes().to_vec());
+        let inserted = prop_oneof![piece, vec(any::<u8>(), 0..8), Just(vec![b'['; 10_000])];
+        let removed = prop_oneof![0..3usize, 0..2_000usize];
+        (any::<Index>(), removed, inserted).prop_map(|(place, removed, inserted)| Self { place, removed, inserted })
+    }
+
+    /// Returns how many bytes at the start are untouched.
+    fn apply(&self, bytes: &mut Vec<u8>) -> usize {
+        let start = self.place.index(bytes.len() + 1);
+        bytes.splice(start..bytes.len().min(start + self.removed), self.inserted.iter().copied());
+        start
+    }
+}
+
+fn samples() -> impl Strategy<Value = &'static str> {
+    prop::sample::select(&[GROUP_BY_TEST, FAILURES][..])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn damage_within_a_line_is_blamed_on_it_and_costs_no_other(
+        sample in samples(),
+        event in any::<Index>(),
+        damage in Damage::any(),
+    ) {
+        let mut expected = read(sample)?;
+        let mut lines: Vec<_> = sample.lines().map(|line| line.as_bytes().to_vec()).collect();
+        let index = event.index(expected.len());
+        let line = &mut lines[index + 1];
+        damage.apply(line);
+        prop_assume!(!line.contains(&b'\n') && !line.trim_ascii().is_empty());
+        lines.push(Vec::new());
+
+        let mut found = read_each(lines.join(&b'\n'))?;
+        prop_assert_eq!(found.len(), expected.len());
+        if let Err(error) = found.remove(index) {
+            prop_assert!(error.to_string().contains(&format!(":{}: this is not an event", index + 2)), "{}", error);
+        }
+        expected.remove(index);
+        prop_assert_eq!(found.into_iter().collect::<io::Result<Vec<_>>>()?, expected);
+    }
+
+    #[test]
+    fn damage_anywhere_spares_the_events_before_it(sample in samples(), damages in vec(Damage::any(), 1..5)) {
+        let mut bytes = sample.as_bytes().to_vec();
+        let untouched = damages.iter().map(|damage| damage.apply(&mut bytes)).min().unwrap();
+        let whole_lines = bytes[..untouched].iter().filter(|&&byte| byte == b'\n').count();
+        match (read_each(bytes), whole_lines.checked_sub(1)) {
+            (Ok(found), spared) => {
+                let spared = spared.unwrap_or(0);
+                let found = found.into_iter().take(spared).collect::<io::Result<Vec<_>>>()?;
+                prop_assert_eq!(&found, &read(sample)?[..spared]);
+            }
+            (Err(error), spared) => prop_assert!(spared.is_none() && error.kind() == io::ErrorKind::InvalidData),
+        }
+    }
 }

@@ -12,7 +12,7 @@ use firesteel_dag_scheduler::{Event, Listener};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::{FORMAT, Header, VERSION};
+use super::header::{FORMAT, Header, VERSION};
 use crate::ticker::Ticker;
 
 /// A listener that writes every event to a new file.
