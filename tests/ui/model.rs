@@ -1,7 +1,8 @@
 //! What the API and the metrics say of real runs and stored ones.
 
 use firesteel::{EventLogReader, TaskContext};
-use serde_json::json;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::{Value, json};
 
 use crate::site::{Site, builder, client, column, sample};
 
@@ -27,8 +28,7 @@ fn a_retried_task_shows_both_attempts_and_the_metrics_count_them() {
     });
     flaky.group_by_key().count().unwrap();
     let tasks = site.api("stages/0/tasks");
-    let second: serde_json::Value =
-        tasks.as_array().unwrap().iter().filter(|task| task["partition"] == 1).cloned().collect();
+    let second: Value = tasks.as_array().unwrap().iter().filter(|task| task["partition"] == 1).cloned().collect();
     assert_eq!(column(&second, "/status"), json!(["failed", "succeeded"]));
     assert_eq!(column(&second, "/attempt"), json!([0, 1]));
     assert!(second[0]["error"].as_str().unwrap().contains("not this time"));
@@ -109,6 +109,38 @@ fn a_log_that_stops_or_lacks_an_event_anywhere_still_shows() {
             for path in ["", "stages", "storage", "executors"].into_iter().chain(details) {
                 assert!(!site.get(path).contains(">running<"), "{path} without event {cut}");
             }
+        }
+    }
+}
+
+/// Replaces about one number in ten with another id, or with an absurd amount.
+fn garble_numbers(value: &mut Value, random: &mut StdRng) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(|field| garble_numbers(field, random)),
+        Value::Array(items) => items.iter_mut().for_each(|item| garble_numbers(item, random)),
+        Value::Number(_) if random.random_bool(0.1) => *value = json!([0, 1, 2, 1u64 << 48][random.random_range(0..4)]),
+        _ => {}
+    }
+}
+
+#[test]
+fn a_log_with_garbled_numbers_still_shows() {
+    let stored = [sample("v1-failures"), sample("v1-group-by-test")];
+    for seed in 0..100 {
+        let mut random = StdRng::seed_from_u64(seed);
+        let events = stored[seed as usize % 2].iter().filter_map(|event| {
+            let mut event = json!(event);
+            garble_numbers(&mut event, &mut random);
+            serde_json::from_value(event).ok()
+        });
+        let (_ui, site) = Site::replay(events);
+        let details = |list, page| {
+            let ids = column(&site.api(list), "/id");
+            Vec::from_iter(ids.as_array().unwrap().iter().map(|id| format!("{page}?id={id}")))
+        };
+        let lists = ["", "stages", "storage", "executors", "settings"].map(String::from).to_vec();
+        for path in [lists, details("jobs", "job"), details("stages", "stage")].concat() {
+            assert!(site.get(&path).ends_with("</html>"), "{path} with seed {seed}");
         }
     }
 }

@@ -9,8 +9,8 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::{
-    html::{counted, duration, number, shorten},
     model::{Application, Stage, Status, Task},
+    text::{counted, duration, number, shorten},
 };
 
 /// Less time than this is not worth the reader's attention.

@@ -11,6 +11,7 @@
 //! | `findings` | Why a job is slow, in plain words |
 //! | `routes`, `pages`, `api`, `metrics` | What is served |
 //! | [`html`] | The frame and the small parts that pages are made of |
+//! | `text` | Numbers, times and names as people read them |
 //! | `server`, `guard` | A [`Server`] on loopback, and who may use it |
 
 mod api;
@@ -24,6 +25,7 @@ mod pages;
 mod routes;
 mod server;
 mod store;
+mod text;
 
 pub use listener::WebUi;
 pub use server::Server;

@@ -51,7 +51,7 @@ impl WebUi {
         let server = Server::start(routes::all(store.clone()), settings)?;
         let ((batches, due), model) = (sync_channel(1), store.clone());
         thread::Builder::new()
-            .name("ui-model".to_owned())
+            .name("firesteel-ui-model".to_owned())
             .spawn(move || due.iter().for_each(|()| drop(model.read())))?;
         Ok(Self { store, server, batches })
     }

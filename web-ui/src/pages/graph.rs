@@ -7,8 +7,8 @@ use firesteel_rdd_core::RddId;
 use maud::{Markup, html};
 
 use crate::{
-    html::{counted, duration, shorten},
     model::{Stage, Status},
+    text::{counted, duration, shorten},
 };
 
 const MOST_STAGES: usize = 40;

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::{
     findings,
-    html::{duration, figure, number, table},
+    html::{figure, table},
     model::{Amount, Application, Job, Stage, Status, Tally},
     store::Store,
+    text::{duration, number},
 };
 
 #[derive(Deserialize)]

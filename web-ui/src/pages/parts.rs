@@ -10,8 +10,9 @@ use serde::Deserialize;
 
 use crate::{
     findings::Finding,
-    html::{Frame, counted, duration, meter, number},
+    html::{Frame, meter},
     model::{Amount, Application, Measure, Run, Status},
+    text::{counted, duration, number},
 };
 
 const TABS: [(&str, &str); 6] = [

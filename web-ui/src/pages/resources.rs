@@ -11,9 +11,10 @@ use super::parts::{
     Paging, executor_name, folded_error, measure_cells, measures_in, page, progress, site, with_measures,
 };
 use crate::{
-    html::{figure, number, shorten, table},
+    html::{figure, table},
     model::{Amount, Application, CachedRdd, Executor, Measure},
     store::Store,
+    text::{number, shorten},
 };
 
 pub(crate) async fn storage(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
@@ -126,7 +127,8 @@ pub(crate) async fn settings(State(store): State<Arc<Store>>) -> Markup {
             (figure("Program", &summary.name))
             (figure("Firesteel", &summary.version))
             @if let Some(time) = summary.started_at {
-                (figure("Started", humantime::format_rfc3339_seconds(time).to_string()))
+                // `to_string` would panic at a year past 9999, which a damaged log can hold.
+                (figure("Started", maud::display(humantime::format_rfc3339_seconds(time))))
             }
         }
         (table(&["Name", "Value"], rows, "No setting is known."))

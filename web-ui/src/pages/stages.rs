@@ -14,9 +14,10 @@ use super::{
 };
 use crate::{
     findings,
-    html::{figure, number, table},
+    html::{figure, table},
     model::{Application, Measure, Stage, Status},
     store::Store,
+    text::number,
 };
 
 /// A stage that a loop reads is listed by every job of the loop.

@@ -11,8 +11,8 @@ use maud::{Markup, html};
 
 use super::parts::executor_name;
 use crate::{
-    html::{counted, duration},
     model::{Stage, Status, Task},
+    text::{counted, duration},
 };
 
 const LEFT: f64 = 84.0;
