@@ -126,9 +126,16 @@ pub(crate) enum Mapping {
         start: usize,
     },
     Custom(Arc<dyn Fn(usize) -> Vec<usize> + Send + Sync>),
+    /// The driver reads the parent before the child's first job, and no task does.
+    Unread,
 }
 
 impl NarrowDependency {
+    /// Whether the child's tasks compute the parent. They do not compute the small side of a broadcast join.
+    pub fn is_read_by_tasks(&self) -> bool {
+        !matches!(self.mapping, Mapping::Unread)
+    }
+
     /// The parent's partitions that this one of the child's reads. This may run the user's code, which may panic.
     pub fn parent_partitions(&self, partition: usize) -> Vec<usize> {
         match &self.mapping {
@@ -137,6 +144,7 @@ impl NarrowDependency {
                 partition.checked_sub(*start).filter(|&index| index < self.parent.num_partitions).into_iter().collect()
             }
             Mapping::Custom(mapping) => mapping(partition),
+            Mapping::Unread => Vec::new(),
         }
     }
 }

@@ -90,6 +90,18 @@ fn a_lost_map_output_is_computed_again() {
 }
 
 #[test]
+fn a_broadcast_join_has_no_stage_for_its_small_side_once_that_is_collected() {
+    let (sc, events) = watched("local[2]");
+    let joined = sc.parallelize([(3, ())]).broadcast_join(&sums(&sc.parallelize(0..100)));
+    assert_eq!(joined.collect(), Ok(vec![(3, ((), 480))]));
+    let stages = events.try_iter().filter_map(|event| match event {
+        Event::JobStarted { stages, .. } => Some(stages.len()),
+        _ => None,
+    });
+    assert_eq!(stages.collect::<Vec<_>>(), [2, 1]);
+}
+
+#[test]
 fn records_with_keys_that_differ_each_time_are_neither_lost_nor_doubled() {
     let sc = inline(lose_an_output_midway);
     let ticket = Arc::new(AtomicU64::new(0));

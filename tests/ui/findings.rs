@@ -75,6 +75,15 @@ fn only_the_last_rdd_that_is_computed_again_is_worth_caching() {
 }
 
 #[test]
+fn the_small_side_of_a_broadcast_join_is_computed_once() {
+    let found = findings(builder(), |sc| {
+        let pairs = || sc.range_with(0..100u64, 4).map(|n| (n, n));
+        pairs().broadcast_join(&pairs()).count().unwrap();
+    });
+    assert_eq!(found, json!([]));
+}
+
+#[test]
 fn one_partition_for_two_cores_is_too_few_and_a_loop_hears_it_once() {
     let found = findings(builder(), |sc| {
         for _ in 0..3 {

@@ -37,6 +37,7 @@ pub(super) fn scan_stage<'a>(last: &'a Arc<Lineage>, cache: &CacheTracker) -> St
         let hides = is_hidden || cache.is_fully_cached(rdd);
         for dependency in rdd.dependencies() {
             match dependency {
+                Dependency::Narrow(narrow) if !narrow.is_read_by_tasks() => {}
                 Dependency::Narrow(narrow) => if hides { &mut hidden } else { &mut visible }.push(&narrow.parent),
                 Dependency::Shuffle(shuffle) => {
                     scan.inputs.entry(shuffle.id).or_insert(Input { shuffle, is_hidden: hides }).is_hidden &= hides;

@@ -71,7 +71,7 @@ impl<K: Key, V: Clone> Rdd<(K, V)> {
                 step(pair, partners, out)
             })
         });
-        self.context().new_rdd(PreparedRdd::new(joined, deferred, Some(small.read_by(|_| Vec::new()))))
+        self.context().new_rdd(PreparedRdd::new(joined, deferred, Some(small.read_by_driver())))
     }
 }
 

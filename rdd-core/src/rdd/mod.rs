@@ -88,6 +88,11 @@ impl<T> Rdd<T> {
         self.narrow(Mapping::Custom(Arc::new(partitions)))
     }
 
+    /// A dependency on this RDD as a whole, which the driver collects for the child.
+    pub(crate) fn read_by_driver(&self) -> Dependency {
+        self.narrow(Mapping::Unread)
+    }
+
     fn narrow(&self, mapping: Mapping) -> Dependency {
         Dependency::Narrow(NarrowDependency { parent: self.lineage().clone(), mapping })
     }
