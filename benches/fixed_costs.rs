@@ -3,11 +3,12 @@
 //! `cargo bench --features cluster --bench fixed_costs`. Without the feature, the shuffle over TLS is left out.
 
 use std::{
+    cell::LazyCell,
     sync::LazyLock,
     time::{Duration, Instant},
 };
 
-use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput, measurement::WallTime};
+use criterion::{BatchSize, BenchmarkGroup, Criterion, SamplingMode, Throughput, measurement::WallTime};
 use firesteel::{prelude::*, stable_hash};
 
 const RECORDS: u64 = 10_000_000;
@@ -20,7 +21,7 @@ fn start(master: &str) -> Context {
 /// A group for jobs that are too long to repeat thousands of times.
 fn long_jobs<'a>(criterion: &'a mut Criterion, name: &str) -> BenchmarkGroup<'a, WallTime> {
     let mut group = criterion.benchmark_group(name);
-    group.sampling_mode(SamplingMode::Flat).sample_size(10).measurement_time(Duration::from_secs(4));
+    group.sampling_mode(SamplingMode::Flat).sample_size(10).measurement_time(Duration::from_secs(3));
     group
 }
 
@@ -31,7 +32,9 @@ fn count_distinct_keys(sc: &Context, records: u64, partitions: usize) {
 }
 
 fn context(criterion: &mut Criterion) {
-    criterion.bench_function("context/start_and_stop", |bencher| bencher.iter(|| start("local")));
+    let mut group = criterion.benchmark_group("context");
+    group.bench_function("start", |bencher| bencher.iter_batched(|| "local", start, BatchSize::PerIteration));
+    group.bench_function("stop", |bencher| bencher.iter_batched(|| start("local"), drop, BatchSize::PerIteration));
 }
 
 fn tiny_jobs(criterion: &mut Criterion) {
@@ -77,7 +80,7 @@ static PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
 fn tls(criterion: &mut Criterion) {
     const TRAVELLERS: u64 = 4_000_000;
     const EXPECTED_TO_CROSS: u64 = TRAVELLERS / 2;
-    let sc = start("local-cluster[2,1]");
+    let sc = LazyCell::new(|| start("local-cluster[2,1]"));
     let shuffle = || -> Rdd<Traveller> {
         sc.range_with(0..TRAVELLERS, 16).map(|n| (n, (*PROCESS, [stable_hash(&n); 11]))).partition_by(16)
     };
@@ -86,10 +89,11 @@ fn tls(criterion: &mut Criterion) {
     let time = |runs: u64, shuffled: &dyn Fn() -> Rdd<Traveller>| {
         let started = Instant::now();
         let crossed: u64 = (0..runs).map(|_| count_crossings(&shuffled()).unwrap()).sum();
+        assert!(crossed > 0, "one executor ran every task");
         started.elapsed().mul_f64((runs * EXPECTED_TO_CROSS) as f64 / crossed as f64)
     };
-    // Until both executors are up, nothing crosses.
-    let written = std::iter::repeat_with(shuffle).find(|shuffled| count_crossings(shuffled).unwrap() > 0).unwrap();
+    // The warm-up writes its map outputs, and later runs only fetch them.
+    let written = LazyCell::new(shuffle);
     long_jobs(criterion, "tls")
         .throughput(Throughput::BytesDecimal(EXPECTED_TO_CROSS * 100))
         .bench_function("round_trip", |bencher| bencher.iter_custom(|runs| time(runs, &shuffle)))
