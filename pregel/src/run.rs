@@ -4,7 +4,7 @@ use firesteel_rdd_core::{Data, IntoPartitioning, Key, Portable, Rdd, Result, ope
 use firesteel_rdd_io::Checkpoints;
 
 use crate::{
-    Combine,
+    combine::Combine,
     superstep::{Effects, Superstep},
 };
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Combine;
+use crate::combine::Combine;
 
 /// One vertex's turn, among vertices named by `Id` that send messages `M` and contribute to an aggregate `A`.
 #[derive(Debug)]
