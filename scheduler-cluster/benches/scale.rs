@@ -8,9 +8,12 @@ use std::{cmp::Reverse, collections::BinaryHeap, hint::black_box, sync::mpsc::ch
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use firesteel_dag_scheduler::{Command, DagScheduler, ExecutorInfo, ExecutorLoss, Policy, TaskKind};
 use firesteel_rdd_core::{ExecutorId, Job, MapStatus, OutputId, Payload, TaskId, TaskOutput, TaskReport, stable_hash};
-use firesteel_scheduler_cluster::offers::{
-    AgentId, AgentMessage, Appetite, Bidder, BidderCommand, BidderEvent, DriverId, MasterCommand, MasterEvent, OfferId,
-    OfferMaster, Opaque, Resources,
+use firesteel_scheduler_cluster::{
+    News,
+    offers::{
+        AgentId, AgentMessage, Appetite, Bidder, BidderCommand, BidderEvent, DriverId, MasterCommand, MasterEvent,
+        OfferId, OfferMaster, Opaque, Resources,
+    },
 };
 use planner::Planner;
 
@@ -33,7 +36,7 @@ fn launch_executors() -> Vec<ExecutorInfo> {
         master.handle(now, MasterEvent::FromAgent(AgentId(agent), register));
     }
     bidder.handle(now, BidderEvent::Connected);
-    bidder.handle(now, BidderEvent::Demand(true));
+    bidder.handle(now, BidderEvent::FromDriver(News::Demand(true)));
     let mut executors = Vec::new();
     loop {
         while let Some(command) = bidder.poll_command() {
@@ -45,7 +48,7 @@ fn launch_executors() -> Vec<ExecutorInfo> {
             Some(MasterCommand::ToDriver(_, message)) => bidder.handle(now, BidderEvent::FromMaster(message)),
             Some(MasterCommand::ToAgent(agent, launch)) => {
                 let (id, slots) = (launch.key.executor, launch.resources.cpus as usize);
-                bidder.handle(now, BidderEvent::ExecutorReady(id));
+                bidder.handle(now, BidderEvent::FromDriver(News::ExecutorReady(id)));
                 executors.push(ExecutorInfo { id, host: host(agent.0), slots });
             }
             None => return executors,

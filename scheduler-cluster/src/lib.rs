@@ -31,6 +31,7 @@ mod launcher;
 mod logs;
 mod master;
 mod net;
+mod news;
 pub mod offers;
 mod protocol;
 pub mod secret;
@@ -38,7 +39,8 @@ mod start;
 
 pub use agent::Agent;
 pub use application::{Application, Digest};
-pub use driver::{DriverLink, Launcher, News, Site};
+pub use driver::{DriverLink, Launcher, Site};
 pub use launcher::{LocalCluster, Standalone};
 pub use master::{MasterHandle, MasterServer};
+pub use news::News;
 pub use start::start;

@@ -5,7 +5,8 @@ use std::{convert::Infallible, time::Duration};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-use super::{launch::News, roster::Roster};
+use super::roster::Roster;
+use crate::news::News;
 
 /// An executor that holds map outputs or cached partitions is kept this many times as long, since they would have to
 /// be computed again.

@@ -1,14 +1,18 @@
 //! What a driver asks of whatever starts its executors.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    io::{self, Write},
+    net::IpAddr,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use firesteel_dag_scheduler::ExecutorLoss;
 use firesteel_rdd_core::{ExecutorId, Result};
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
 
 use super::roster::Roster;
-use crate::application::Application;
+use crate::{application::Application, news::News};
 
 /// Starts executors for one driver, and replaces those that are lost.
 ///
@@ -34,24 +38,6 @@ pub struct Site {
     pub own_executors: Option<usize>,
 }
 
-/// What a driver tells its launcher.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum News {
-    /// Whether it has a use for executors.
-    Demand(bool),
-    /// An executor's agent has been in touch.
-    ExecutorStarting(ExecutorId),
-    /// An executor can take tasks.
-    ExecutorReady(ExecutorId),
-    /// An executor is lost or dismissed, and its id will never be admitted again.
-    ExecutorGone {
-        /// The executor.
-        executor: ExecutorId,
-        /// Why.
-        reason: String,
-    },
-}
-
 /// A launcher's line to its driver.
 pub struct DriverLink {
     pub(super) news: UnboundedReceiver<Option<News>>,
@@ -72,6 +58,13 @@ impl DriverLink {
     /// Says that an executor has ended, or is to be turned away.
     pub fn executor_lost(&self, executor: ExecutorId, loss: ExecutorLoss) {
         self.roster.lose(executor, loss);
+    }
+
+    /// Tells the user of a trouble that need not stop the job.
+    pub fn warn(&self, trouble: &str) {
+        // Straight to stderr, since most programs have no subscriber for `tracing`; and aside, since that may stall.
+        let line = format!("warning: {trouble}\n");
+        drop(spawn_blocking(move || io::stderr().write_all(line.as_bytes())));
     }
 
     /// Says why executors are not coming, for the error of a job that waits too long for one.

@@ -12,4 +12,4 @@ mod service;
 mod values;
 
 pub(crate) use backend::ClusterBackend;
-pub use launch::{DriverLink, Launcher, News, Site};
+pub use launch::{DriverLink, Launcher, Site};

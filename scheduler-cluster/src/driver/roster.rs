@@ -14,8 +14,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::launch::News;
-use crate::{net::Sender, protocol::ToExecutor};
+use crate::{net::Sender, news::News, protocol::ToExecutor};
 
 /// Who is here, and everyone who must hear when that changes.
 pub(super) struct Roster {

@@ -13,7 +13,6 @@ use firesteel_rdd_core::ExecutorId;
 use tokio::{fs::File, io::AsyncReadExt, task::spawn_blocking, time::sleep};
 
 use super::{
-    launch::News,
     roster::{Executor, Roster},
     values::{self, Values},
 };
@@ -21,6 +20,7 @@ use crate::{
     application::{Digest, OWN_EXECUTABLE},
     logs::LogLevels,
     net::{Connection, Intake},
+    news::News,
     protocol::{DriverHello, DriverRequest, FromExecutor, FromSupervisor, POOL_IDLE, Registration, Stream, Welcome},
 };
 

@@ -12,13 +12,14 @@ use tokio::{runtime::Builder, sync::oneshot, time::timeout};
 
 use super::{
     idle::Activity,
-    launch::{DriverLink, Launcher, News, Site},
+    launch::{DriverLink, Launcher, Site},
     roster::{Roster, Status},
     server::Server,
 };
 use crate::{
     application::Application,
     net::{Listener, Transport},
+    news::News,
     secret,
 };
 

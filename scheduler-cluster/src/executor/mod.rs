@@ -61,7 +61,7 @@ async fn serve(bootstrap: Bootstrap, lifeline: &Lifeline) -> Result<()> {
     peers.attach(&env);
 
     let mut connection = transport.connect(driver).await.map_err(lost)?;
-    let (blocks, heart) = (threads("firesteel-blocks", slots.min(MOST_BLOCK_THREADS))?, threads("firesteel-heart", 1)?);
+    let blocks = threads("firesteel-blocks", slots.min(MOST_BLOCK_THREADS))?;
     let interface = SocketAddr::new(connection.local_address().ip(), 0);
     let listener = blocks.spawn(Listener::bind(interface, transport)).await.map_err(io::Error::from)??;
     let registration =
@@ -71,10 +71,7 @@ async fn serve(bootstrap: Bootstrap, lifeline: &Lifeline) -> Result<()> {
 
     connection.send(&DriverHello::Executor(registration)).await.map_err(lost)?;
     let Welcome { log_levels } = connection.receive().await.map_err(lost)?;
-    let (reports, mut orders) = {
-        let _on_its_own_thread = heart.enter();
-        connection.split()
-    };
+    let (reports, mut orders) = connection.split();
     let for_logs = reports.clone();
     log_levels.forward(move |record| for_logs.send_paced(&FromExecutor::Logged(record)));
 

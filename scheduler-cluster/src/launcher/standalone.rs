@@ -1,23 +1,17 @@
 //! Getting executors from a master's offers: a [`Bidder`] with a socket and a clock.
 
-use std::{
-    convert::Infallible,
-    io::{self, Write},
-};
+use std::{convert::Infallible, io};
 
 use async_trait::async_trait;
 use firesteel_dag_scheduler::ExecutorLoss;
 use firesteel_rdd_core::{Error, Result, Secret, Settings};
 use firesteel_shuffle::codec;
-use tokio::{
-    sync::mpsc::{UnboundedSender, unbounded_channel},
-    task::spawn_blocking,
-};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::{
     application::Application,
     clock::Clock,
-    driver::{DriverLink, Launcher, News, Site},
+    driver::{DriverLink, Launcher, Site},
     net::{Backoff, Connection, Sender, Transport, raise_descriptor_limit},
     offers::{Appetite, Bidder, BidderCommand, BidderEvent, DriverId, DriverMessage, Opaque, ToDriver},
     protocol::MasterHello,
@@ -78,7 +72,7 @@ impl Launcher for Standalone {
             let event = tokio::select! {
                 biased;
                 news = driver.news() => match news {
-                    Some(news) => bidder_event(news),
+                    Some(news) => BidderEvent::FromDriver(news),
                     None => return,
                 },
                 Some(event) = from_master.recv() => match event {
@@ -112,15 +106,6 @@ impl Launcher for Standalone {
     }
 }
 
-fn bidder_event(news: News) -> BidderEvent {
-    match news {
-        News::Demand(wanted) => BidderEvent::Demand(wanted),
-        News::ExecutorStarting(executor) => BidderEvent::ExecutorStarting(executor),
-        News::ExecutorReady(executor) => BidderEvent::ExecutorReady(executor),
-        News::ExecutorGone { executor, reason } => BidderEvent::ExecutorGone { executor, reason },
-    }
-}
-
 fn carry_out(command: BidderCommand, master: Option<&Sender<DriverMessage>>, driver: &DriverLink) {
     match command {
         BidderCommand::ToMaster(message) => master.expect("a bidder is silent until it connects").send(&message),
@@ -129,8 +114,7 @@ fn carry_out(command: BidderCommand, master: Option<&Sender<DriverMessage>>, dri
             driver.executor_lost(executor, ExecutorLoss { reason, caused_by_tasks: false });
         }
         BidderCommand::Hindered(reason) => driver.explain_wait(&reason),
-        // Straight to stderr, since most programs have no subscriber for `tracing`; and aside, since that may stall.
-        BidderCommand::Warn(reason) => drop(spawn_blocking(move || writeln!(io::stderr(), "warning: {reason}"))),
+        BidderCommand::Warn(reason) => driver.warn(&reason),
         BidderCommand::Hopeless(reason) => driver.give_up(&reason),
         BidderCommand::Hopeful => driver.hope_again(),
     }

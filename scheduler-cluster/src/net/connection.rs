@@ -1,12 +1,13 @@
 //! Opening a connection, and reading from it.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, sync::LazyLock, time::Duration};
 
 use firesteel_rdd_core::Secret;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufWriter, ReadHalf},
     net::{TcpStream, ToSocketAddrs},
+    runtime::{Builder, Runtime},
     task::JoinSet,
     time::timeout,
 };
@@ -24,6 +25,13 @@ pub(super) type Stream = TlsStream<TcpStream>;
 
 /// This many heartbeats are due within the peer's timeout.
 const BEATS_PER_TIMEOUT: u32 = 10;
+
+/// The thread that writes this process's heartbeats. It never runs the user's code or waits for the scheduler, so
+/// neither can make the process look dead.
+static HEART: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("firesteel-heart").enable_time().build();
+    runtime.expect("a runtime without I/O opens nothing")
+});
 
 /// What a process needs to talk to the others that share a secret.
 #[derive(Clone)]
@@ -153,7 +161,7 @@ impl Connection {
         let (reader, writer) = tokio::io::split(self.stream.into_inner());
         let (sender, pump) = Sender::new(writer, self.beat);
         let mut tasks = JoinSet::new();
-        tasks.spawn(pump);
+        tasks.spawn_on(pump, HEART.handle());
         (sender, Receiver { reader, limits: self.limits, _pump: tasks })
     }
 }

@@ -11,6 +11,7 @@ use super::{
     messages::{AgentId, Capacity, DriverMessage, Offer, OfferId, Opaque, ToDriver},
     resources::Resources,
 };
+use crate::news::News;
 
 /// How long an offer that is of no use is refused. A larger one gets through the filter, and reviving lifts it.
 const REFUSAL: Duration = Duration::from_secs(60);
@@ -38,19 +39,8 @@ pub enum BidderEvent {
     Disconnected,
     /// The master spoke.
     FromMaster(ToDriver),
-    /// Whether the driver has a use for executors. It starts with none.
-    Demand(bool),
-    /// An agent has told the driver that it is starting this executor. From now on the driver will see it end.
-    ExecutorStarting(ExecutorId),
-    /// An executor can take tasks.
-    ExecutorReady(ExecutorId),
-    /// The driver has lost or dismissed an executor.
-    ExecutorGone {
-        /// The executor.
-        executor: ExecutorId,
-        /// Why.
-        reason: String,
-    },
+    /// The driver spoke.
+    FromDriver(News),
     /// Time has passed.
     Tick,
 }
@@ -158,18 +148,7 @@ impl Bidder {
                 }
             }
             BidderEvent::FromMaster(message) => self.handle_master(now, message),
-            BidderEvent::Demand(has_demand) => self.has_demand = has_demand,
-            BidderEvent::ExecutorStarting(id) | BidderEvent::ExecutorReady(id) if !self.executors.contains_key(&id) => {
-                self.commands.push_back(BidderCommand::Dismiss(id));
-            }
-            BidderEvent::ExecutorStarting(id) => _ = self.unconfirmed.remove(&id),
-            BidderEvent::ExecutorReady(id) => {
-                self.unconfirmed.remove(&id);
-                let executor = self.executors.get_mut(&id).expect("an unknown executor is dismissed");
-                executor.is_ready = true;
-                self.failures.remove(&executor.offer.agent);
-            }
-            BidderEvent::ExecutorGone { executor, reason } => self.executor_gone(now, executor, &reason),
+            BidderEvent::FromDriver(news) => self.handle_driver(now, news),
             BidderEvent::Tick => {}
         }
         let wants_offers = self.room() >= self.appetite.executor_cpus.unwrap_or(1);
@@ -192,6 +171,23 @@ impl Bidder {
     /// The CPUs of the executors that are running or on their way.
     pub fn cpus(&self) -> u32 {
         self.cpus
+    }
+
+    fn handle_driver(&mut self, now: Duration, news: News) {
+        match news {
+            News::Demand(has_demand) => self.has_demand = has_demand,
+            News::ExecutorStarting(id) | News::ExecutorReady(id) if !self.executors.contains_key(&id) => {
+                self.commands.push_back(BidderCommand::Dismiss(id));
+            }
+            News::ExecutorStarting(id) => _ = self.unconfirmed.remove(&id),
+            News::ExecutorReady(id) => {
+                self.unconfirmed.remove(&id);
+                let executor = self.executors.get_mut(&id).expect("an unknown executor is dismissed");
+                executor.is_ready = true;
+                self.failures.remove(&executor.offer.agent);
+            }
+            News::ExecutorGone { executor, reason } => self.executor_gone(now, executor, &reason),
+        }
     }
 
     fn handle_master(&mut self, now: Duration, message: ToDriver) {

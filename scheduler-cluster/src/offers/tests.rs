@@ -3,6 +3,7 @@ use std::{collections::BTreeMap, time::Duration};
 use firesteel_rdd_core::ExecutorId;
 
 use super::*;
+use crate::news::News;
 
 const GIB: u64 = 1 << 30;
 const LIFETIME: Duration = Duration::from_secs(10);
@@ -74,7 +75,7 @@ impl Cluster {
     fn bidder(&mut self, id: DriverId, appetite: Appetite) {
         self.bidders.insert(id, Bidder::new(format!("driver{id}"), Opaque::default(), appetite, LAUNCH_TIMEOUT));
         self.bid(id, BidderEvent::Connected);
-        self.bid(id, BidderEvent::Demand(true));
+        self.bid(id, BidderEvent::FromDriver(News::Demand(true)));
     }
 
     fn scripted(&mut self, id: DriverId) {
@@ -166,7 +167,7 @@ fn a_filter_holds_until_it_expires_is_revived_or_more_comes_free() {
     decline(&mut cluster);
     cluster.say(A, DriverMessage::Revive);
     decline(&mut cluster);
-    cluster.bid(B, BidderEvent::Demand(false));
+    cluster.bid(B, BidderEvent::FromDriver(News::Demand(false)));
     cluster.end(key(B, 1), "it was dismissed");
     assert_eq!(cluster.master.snapshot().offers[0].resources, resources(4, 4));
 }
@@ -225,7 +226,7 @@ fn a_restarted_master_learns_what_is_running_from_its_agents() {
     let mut cluster = Cluster::new();
     cluster.agent(1, resources(4, 4));
     cluster.bidder(A, Appetite { max_cpus: Some(3), ..Appetite::default() });
-    cluster.bid(A, BidderEvent::ExecutorReady(ExecutorId(1)));
+    cluster.bid(A, BidderEvent::FromDriver(News::ExecutorReady(ExecutorId(1))));
     let before = cluster.master.snapshot();
     cluster.master = OfferMaster::new(LIFETIME, OfferId(1 << 32));
     cluster.bid(A, BidderEvent::Disconnected);
@@ -241,8 +242,11 @@ fn a_lost_executor_is_replaced_under_a_new_id() {
     cluster.agent(1, resources(2, 2));
     cluster.bidder(A, Appetite::default());
     for id in 1..=10 {
-        cluster.bid(A, BidderEvent::ExecutorReady(ExecutorId(id)));
-        cluster.bid(A, BidderEvent::ExecutorGone { executor: ExecutorId(id), reason: "it crashed".into() });
+        cluster.bid(A, BidderEvent::FromDriver(News::ExecutorReady(ExecutorId(id))));
+        cluster.bid(
+            A,
+            BidderEvent::FromDriver(News::ExecutorGone { executor: ExecutorId(id), reason: "it crashed".into() }),
+        );
         cluster.end(key(A, id), "it crashed");
     }
     assert_eq!(cluster.launches[0].1.key, key(A, 11));
@@ -279,7 +283,7 @@ fn hopeless() -> Cluster {
 fn each_failed_launch_is_warned_of_but_not_one_that_is_no_longer_wanted() {
     let mut cluster = hopeless();
     cluster.agent(2, resources(1, 1));
-    cluster.bid(A, BidderEvent::Demand(false));
+    cluster.bid(A, BidderEvent::FromDriver(News::Demand(false)));
     cluster.end(key(A, 4), "its driver has finished");
     cluster.notices.retain(|notice| matches!(notice, BidderCommand::Warn(_)));
     assert_eq!(cluster.notices, vec![BidderCommand::Warn("an executor could not start on host1: no room".into()); 3]);
@@ -288,7 +292,7 @@ fn each_failed_launch_is_warned_of_but_not_one_that_is_no_longer_wanted() {
 #[test]
 fn hope_returns_with_a_new_agent_or_when_a_shunned_one_is_due_another_try() {
     let mut cluster = hopeless();
-    cluster.bid(A, BidderEvent::Demand(false));
+    cluster.bid(A, BidderEvent::FromDriver(News::Demand(false)));
     assert!(!cluster.notices.contains(&BidderCommand::Hopeful));
     cluster.agent(2, resources(1, 1));
     assert!(cluster.notices.contains(&BidderCommand::Hopeful));
@@ -309,7 +313,7 @@ fn a_launch_that_nobody_confirms_is_given_up_and_dismissed_if_it_comes_after_all
     cluster.now = LAUNCH_TIMEOUT;
     cluster.bid(A, BidderEvent::Tick);
     assert_eq!(cluster.launches.len(), 2);
-    cluster.bid(A, BidderEvent::ExecutorStarting(ExecutorId(1)));
+    cluster.bid(A, BidderEvent::FromDriver(News::ExecutorStarting(ExecutorId(1))));
     assert_eq!(cluster.notices.last(), Some(&BidderCommand::Dismiss(ExecutorId(1))));
     assert_eq!(cluster.bidders[&A].cpus(), 1);
 }

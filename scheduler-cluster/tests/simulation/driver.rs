@@ -7,8 +7,9 @@ use std::{
 
 use firesteel_dag_scheduler::{Command, DagScheduler, ExecutorInfo, ExecutorLoss, JobId, Policy, Task, TaskKind};
 use firesteel_rdd_core::{Error, ExecutorId, Payload, Result};
-use firesteel_scheduler_cluster::offers::{
-    Appetite, Bidder, BidderCommand, BidderEvent, DriverId, ExecutorKey, Opaque,
+use firesteel_scheduler_cluster::{
+    News as DriverNews,
+    offers::{Appetite, Bidder, BidderCommand, BidderEvent, DriverId, ExecutorKey, Opaque},
 };
 use rand::{RngExt, seq::IteratorRandom};
 
@@ -123,11 +124,11 @@ impl Driver {
             News::TaskEnded(task, report) => self.dag.task_ended(net.now, task, report.into()),
             News::Lost { caused_by_tasks } => self.lose(net, id, caused_by_tasks),
             _ if self.gone.contains(&id) => {}
-            News::Starting => self.bid(net, BidderEvent::ExecutorStarting(id)),
+            News::Starting => self.bid(net, BidderEvent::FromDriver(DriverNews::ExecutorStarting(id))),
             News::Ready { host, slots } => {
                 self.ready.insert(id);
                 self.gives_back_at = Some(net.now + IDLE_TIMEOUT);
-                self.bid(net, BidderEvent::ExecutorReady(id));
+                self.bid(net, BidderEvent::FromDriver(DriverNews::ExecutorReady(id)));
                 self.dag.executor_added(net.now, ExecutorInfo { id, host, slots });
             }
         }
@@ -138,7 +139,7 @@ impl Driver {
         self.dag.executor_lost(net.now, executor, ExecutorLoss { reason: reason.clone(), caused_by_tasks });
         self.ready.remove(&executor);
         if self.gone.insert(executor) {
-            self.bid(net, BidderEvent::ExecutorGone { executor, reason });
+            self.bid(net, BidderEvent::FromDriver(DriverNews::ExecutorGone { executor, reason }));
             self.order(net, executor, Order::Exit);
         }
     }
@@ -147,7 +148,7 @@ impl Driver {
         self.dag.timer_fired(net.now);
         self.bid(net, BidderEvent::Tick);
         if self.gives_back_at.take_if(|time| *time <= net.now).is_some() && self.demand == 0 {
-            self.bid(net, BidderEvent::Demand(false));
+            self.bid(net, BidderEvent::FromDriver(DriverNews::Demand(false)));
             for executor in self.ready.clone() {
                 if !self.dag.holds_data(executor) {
                     self.order(net, executor, Order::ProveEmpty { cache_too: self.phase == Phase::Done });
@@ -196,7 +197,7 @@ impl Driver {
             Command::DemandChanged(0) => (self.demand, self.gives_back_at) = (0, Some(net.now + IDLE_TIMEOUT)),
             Command::DemandChanged(demand) => {
                 self.demand = demand;
-                self.bid(net, BidderEvent::Demand(true));
+                self.bid(net, BidderEvent::FromDriver(DriverNews::Demand(true)));
             }
             Command::Publish(event) => {
                 if is_traced {
