@@ -140,11 +140,19 @@ fn start_scheduler(
                 cluster::Standalone::new(address.clone(), &cluster::secret::load(&settings.cluster)?, settings);
             Ok(Arc::new(cluster::start(settings, launcher, listeners)?))
         }
+        #[cfg(all(feature = "cluster", target_os = "linux"))]
+        Master::Slurm => Ok(Arc::new(cluster::start(settings, cluster::Slurm::new(settings), listeners)?)),
+        #[cfg(all(feature = "kubernetes", target_os = "linux"))]
+        Master::Kubernetes => Ok(Arc::new(cluster::start(settings, cluster::Kubernetes::new(settings), listeners)?)),
         _ if cfg!(not(target_os = "linux")) && !matches!(master, Master::Local { .. }) => {
             Err(bad_master(master.to_string(), "clusters run on Linux alone"))
         }
         _ => {
-            let feature = if matches!(master, Master::Local { .. }) { "local" } else { "cluster" };
+            let feature = match master {
+                Master::Local { .. } => "local",
+                Master::Kubernetes => "kubernetes",
+                _ => "cluster",
+            };
             let reason = format!("this program was built without firesteel's `{feature}` feature");
             Err(bad_master(master.to_string(), &reason))
         }

@@ -26,7 +26,26 @@ impl SecretOptions {
     }
 }
 
+const MASTER_HELP: &str = "\
+Run one for each cluster. If there is no secret, it saves a new one in the secret file; agents and programs need a copy.
+It logs the address of a page that lists them, unless FIRESTEEL_UI=off.
+
+It runs until Ctrl-C or SIGTERM, and keeps no state: running jobs go on while it restarts.
+
+Example:
+  firesteel master --listen 0.0.0.0:7077";
+
+const AGENT_HELP: &str = "\
+Run one on each machine, with a copy of the master's secret file. It waits for a master that is not up yet.
+It fetches programs from their drivers and runs them as this user, so whoever has the secret can run code here.
+
+Ctrl-C or SIGTERM ends its executors and removes their files, and their tasks run again elsewhere.
+
+Example:
+  firesteel agent --master head:7077 --cores 8 --memory 16GiB --local-dirs /mnt/ssd";
+
 #[derive(Args)]
+#[command(after_help = MASTER_HELP)]
 pub struct MasterOptions {
     /// Where to listen. The default serves this machine alone; 0.0.0.0:7077 serves every network that it is on
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7077")]
@@ -50,12 +69,13 @@ impl MasterOptions {
 }
 
 #[derive(Args)]
+#[command(after_help = AGENT_HELP)]
 pub struct AgentOptions {
-    /// The master's address
+    /// Where the master listens, such as head:7077
     #[arg(long, value_name = "HOST:PORT", value_parser = master_address)]
     master: String,
     /// How many tasks may run here at once [default: one for each CPU]
-    #[arg(long)]
+    #[arg(long, value_name = "N")]
     cores: Option<NonZero<u32>>,
     /// The memory budget that executors share, such as 16GiB [default: FIRESTEEL_MEMORY, or half of the machine's]
     #[arg(long, value_name = "SIZE")]
@@ -63,7 +83,7 @@ pub struct AgentOptions {
     /// Folders for scratch files, separated by commas [default: FIRESTEEL_LOCAL_DIRS, or /var/tmp]
     #[arg(long, value_name = "FOLDERS", value_delimiter = ',')]
     local_dirs: Vec<PathBuf>,
-    /// This machine's name, as preferred locations spell it [default: its host name]
+    /// This machine's name, in the UI and for tasks that prefer a host [default: its host name]
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
     #[command(flatten)]

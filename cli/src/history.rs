@@ -10,7 +10,16 @@ use firesteel_observers::EventLogReader;
 use firesteel_rdd_core::{Error, Result, Settings};
 use firesteel_web_ui::WebUi;
 
+const HELP: &str = "\
+A program writes an event log only if FIRESTEEL_EVENT_LOG names a folder. This logs an address on this machine to open
+in a browser, and runs until Ctrl-C.
+
+Example:
+  FIRESTEEL_EVENT_LOG=logs ./your-program
+  firesteel history logs";
+
 #[derive(Args)]
+#[command(after_help = HELP)]
 pub struct HistoryOptions {
     /// An event log, or a folder whose latest log is shown
     path: PathBuf,

@@ -11,19 +11,29 @@ use std::process::ExitCode;
 use clap::Parser;
 use firesteel_rdd_core::Result;
 
-/// Runs the parts of a Firesteel cluster, and shows past runs.
+/// Runs a standalone Firesteel cluster, and shows past runs.
+///
+/// Firesteel is Spark's RDD engine for Rust. A job is your own program: there is nothing to submit, and
+/// FIRESTEEL_MASTER tells it where to run. It needs this command only for a standalone cluster, not on one machine,
+/// Slurm or Kubernetes.
 #[derive(Parser)]
-#[command(name = "firesteel", version)]
+#[command(name = "firesteel", version, after_help = EXAMPLES)]
 enum Command {
-    /// Shares the machines of its agents among the programs that connect to it.
+    /// Starts a cluster's master, which shares its agents' machines among programs.
     #[cfg(target_os = "linux")]
     Master(cluster::MasterOptions),
-    /// Gives this machine's CPUs and memory to a master.
+    /// Adds this machine to a cluster, to run programs' tasks.
     #[cfg(target_os = "linux")]
     Agent(cluster::AgentOptions),
     /// Serves the web UI of a past run, from its event log.
     History(history::HistoryOptions),
 }
+
+const EXAMPLES: &str = "\
+A cluster, from nothing:
+  head$   firesteel master --listen 0.0.0.0:7077
+  worker$ firesteel agent --master head:7077    (after copying ~/.config/firesteel/secret from head)
+  worker$ FIRESTEEL_MASTER=firesteel://head:7077 ./your-program";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {

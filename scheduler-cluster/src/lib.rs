@@ -16,6 +16,8 @@
 //! - A [`MasterServer`] shares the machines of its [`Agent`]s among drivers, by the rules in [`offers`].
 //! - In a driver, the scheduler that [`start`] makes sends tasks straight to executors, which a [`Launcher`] provides:
 //!   [`Standalone`] from a master's offers, or [`LocalCluster`] from a master and agents of its own.
+//! - [`Slurm`] and, with the feature of that name, `Kubernetes` need no master. They have their system run an agent for
+//!   each executor, which is the driver's executable too.
 //! - An executor is the driver's executable. Linking this crate is what lets a program become one.
 //! - Every connection is authenticated and encrypted under a [`secret`].
 //!
@@ -36,11 +38,14 @@ pub mod offers;
 mod protocol;
 pub mod secret;
 mod start;
+mod ticket;
 
 pub use agent::Agent;
 pub use application::{Application, Digest};
 pub use driver::{DriverLink, Launcher, Site};
-pub use launcher::{LocalCluster, Standalone};
+#[cfg(feature = "kubernetes")]
+pub use launcher::Kubernetes;
+pub use launcher::{LocalCluster, Slurm, Standalone};
 pub use master::{MasterHandle, MasterServer};
 pub use news::News;
 pub use start::start;

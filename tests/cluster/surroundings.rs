@@ -6,14 +6,15 @@ use std::{
     path::Path,
     process::{self, Command},
     thread,
+    time::Duration,
 };
 
 use firesteel::prelude::*;
 use rustix::process::Signal;
 
 use crate::support::{
-    Board, Cluster, Process, SECRET, assert_mentions, driver_process, is_alive, local, local_cluster, numbers, signal,
-    wait_until,
+    Board, Cluster, Events, Process, SECRET, assert_mentions, driver_process, is_alive, local, local_cluster, numbers,
+    signal, wait_until,
 };
 
 #[test]
@@ -217,4 +218,28 @@ fn a_slow_reader_of_the_drivers_output_misses_none_of_it() {
     let mut pipeline = Process::start(pipeline.env("FIRESTEEL_HEARTBEAT_TIMEOUT", "2s"));
     pipeline.wait();
     assert_eq!(pipeline.stdout(), "2000\n");
+}
+
+#[test]
+fn a_listener_that_blocks_for_longer_than_the_heartbeat_timeout_loses_no_executor() {
+    let (timeout, events, mut has_blocked) = (Duration::from_secs(2), Events::default(), false);
+    let block_once = move |event: &firesteel::Event| {
+        if matches!(event, firesteel::Event::TaskEnded { .. }) && !std::mem::replace(&mut has_blocked, true) {
+            thread::sleep(timeout * 2);
+        }
+    };
+    let builder = local_cluster(2).configure(|settings| settings.cluster.heartbeat_timeout = timeout);
+    let sc = builder.listener(block_once).listener(events.listener()).build().unwrap();
+    assert_eq!(numbers(&sc, 100, 8).count(), Ok(100));
+    assert_eq!(events.lost(), []);
+}
+
+#[test]
+fn a_driver_whose_working_directory_has_been_deleted_gets_executors() {
+    let mut driver = driver_process(|| {
+        fs::remove_dir(env::current_dir().unwrap()).unwrap();
+        assert_eq!(numbers(&local_cluster(1).build().unwrap(), 5, 2).count(), Ok(5));
+    });
+    let folder = tempfile::tempdir().unwrap();
+    assert!(Process::start(driver.current_dir(&folder)).wait().success());
 }

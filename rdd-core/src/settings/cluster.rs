@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use super::variable::{parsed, switch};
@@ -32,7 +33,7 @@ pub struct ClusterSettings {
     pub listen: Option<SocketAddr>,
     /// `FIRESTEEL_MAX_CORES`: the most CPUs that the driver takes. By default, all that it is offered.
     pub max_cores: Option<NonZero<u32>>,
-    /// `FIRESTEEL_EXECUTOR_CORES`: the CPUs of each executor. By default, all that its agent has free.
+    /// `FIRESTEEL_EXECUTOR_CORES`: the CPUs of each executor. By default, all that its machine has free, or 1 in a Pod.
     pub executor_cores: Option<NonZero<u32>>,
     /// `FIRESTEEL_EXECUTOR_ENV`: the names of the driver's variables that executors get, separated by commas.
     pub executor_env: Vec<String>,
@@ -48,6 +49,14 @@ pub struct ClusterSettings {
     pub task_attempts: Option<NonZero<u32>>,
     /// `FIRESTEEL_SPECULATION`: give a task that is far slower than its stage a second copy elsewhere.
     pub speculation: bool,
+    /// `FIRESTEEL_K8S_EXECUTORS`: how many executor Pods there are. By default 2.
+    pub k8s_executors: NonZero<u16>,
+    /// `FIRESTEEL_K8S_MEMORY_LIMIT`: the bytes that each executor Pod requests and is held to. By default 2 GiB a CPU.
+    pub k8s_memory_limit: Option<u64>,
+    /// `FIRESTEEL_K8S_POD_TEMPLATE`: a YAML or JSON file with a Pod that executor Pods are based on.
+    pub k8s_pod_template: Option<PathBuf>,
+    /// `FIRESTEEL_K8S_POD_NAME`: the name of the driver's own Pod. By default, its host name.
+    pub k8s_pod_name: Option<String>,
 }
 
 impl Default for ClusterSettings {
@@ -65,6 +74,10 @@ impl Default for ClusterSettings {
             locality_wait: None,
             task_attempts: None,
             speculation: false,
+            k8s_executors: NonZero::new(2).expect("2 is not 0"),
+            k8s_memory_limit: None,
+            k8s_pod_template: None,
+            k8s_pod_name: None,
         }
     }
 }
@@ -87,6 +100,10 @@ impl ClusterSettings {
             locality_wait: wait("FIRESTEEL_LOCALITY_WAIT", Duration::ZERO)?,
             task_attempts: parsed("FIRESTEEL_TASK_ATTEMPTS")?,
             speculation: switch("FIRESTEEL_SPECULATION")?.unwrap_or(false),
+            k8s_executors: parsed("FIRESTEEL_K8S_EXECUTORS")?.unwrap_or(defaults.k8s_executors),
+            k8s_memory_limit: parsed::<ByteSize>("FIRESTEEL_K8S_MEMORY_LIMIT")?.map(|size| size.as_u64()),
+            k8s_pod_template: parsed("FIRESTEEL_K8S_POD_TEMPLATE")?,
+            k8s_pod_name: parsed("FIRESTEEL_K8S_POD_NAME")?,
         })
     }
 }

@@ -25,10 +25,14 @@ pub enum Master {
         /// The master's `HOST:PORT`.
         address: String,
     },
+    /// `slurm`: the nodes of the Slurm allocation that this process runs in.
+    Slurm,
+    /// `k8s`: Pods beside the one that this process runs in.
+    Kubernetes,
 }
 
-const FORMS: &str = "expected local, local[THREADS], local[THREADS,ATTEMPTS], local-cluster[EXECUTORS,CORES] \
-                     or firesteel://HOST:PORT, with counts from 1 to 10000";
+const FORMS: &str = "expected local, local[THREADS], local[THREADS,ATTEMPTS], local-cluster[EXECUTORS,CORES], \
+                     firesteel://HOST:PORT, slurm or k8s, with counts from 1 to 10000";
 
 impl FromStr for Master {
     type Err = &'static str;
@@ -56,6 +60,8 @@ impl FromStr for Master {
             ("local", &[threads, attempts]) => Ok(Self::Local { threads, attempts: attempts as u32 }),
             ("local-cluster", []) => Ok(Self::LocalCluster { executors: 2, cores: cores.div_ceil(2) }),
             ("local-cluster", &[executors, cores]) => Ok(Self::LocalCluster { executors, cores }),
+            ("slurm", []) => Ok(Self::Slurm),
+            ("k8s", []) => Ok(Self::Kubernetes),
             _ => Err(FORMS),
         }
     }
@@ -68,6 +74,8 @@ impl fmt::Display for Master {
             Self::Local { threads, attempts } => write!(f, "local[{threads},{attempts}]"),
             Self::LocalCluster { executors, cores } => write!(f, "local-cluster[{executors},{cores}]"),
             Self::Standalone { address } => write!(f, "firesteel://{address}"),
+            Self::Slurm => f.write_str("slurm"),
+            Self::Kubernetes => f.write_str("k8s"),
         }
     }
 }
@@ -78,7 +86,8 @@ mod tests {
 
     #[test]
     fn each_form_prints_as_it_parses() {
-        for text in ["local[3]", "local[2,4]", "local-cluster[2,1]", "firesteel://host:7077", "firesteel://[::1]:1"] {
+        let clusters = ["local-cluster[2,1]", "firesteel://host:7077", "firesteel://[::1]:1", "slurm", "k8s"];
+        for text in ["local[3]", "local[2,4]"].into_iter().chain(clusters) {
             assert_eq!(text.parse::<Master>().unwrap().to_string(), text);
         }
         assert_eq!("local".parse::<Master>(), "local[*]".parse());

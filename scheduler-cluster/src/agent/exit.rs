@@ -25,13 +25,18 @@ pub(super) fn describe(status: ExitStatus, ran_out_of_memory: bool, last_words: 
         Some(libc::SIGSEGV) => "it crashed (SIGSEGV)".to_owned(),
         _ => format!("it ended with {status}"),
     };
-    let advice = if last_words.contains("GLIBC_") {
+    let advice = advice(last_words);
+    if last_words.is_empty() { cause } else { format!("{cause}. It last printed:\n{last_words}{advice}") }
+}
+
+/// What to do about a program that printed this and ended, on a line of its own, or nothing.
+pub(crate) fn advice(last_words: &str) -> &'static str {
+    if last_words.contains("GLIBC_") {
         "\nThat machine's glibc is older than the one this program was built with. Build on an older system, or for \
          a musl target"
     } else {
         ""
-    };
-    if last_words.is_empty() { cause } else { format!("{cause}. It last printed:\n{last_words}{advice}") }
+    }
 }
 
 #[cfg(test)]

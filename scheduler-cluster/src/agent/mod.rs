@@ -2,13 +2,15 @@
 
 mod executables;
 mod exit;
+pub(crate) mod lone;
 mod output;
 mod supervisor;
 
 use std::{collections::HashMap, convert::Infallible, io, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
+pub(crate) use exit::advice;
 use firesteel_rdd_core::{Error, Result, Secret, Settings};
-use firesteel_shuffle::Scratch;
+use firesteel_shuffle::{Scratch, codec};
 use parking_lot::Mutex;
 use supervisor::Machine;
 use tokio::{sync::watch, task::JoinSet};
@@ -114,7 +116,10 @@ fn start(launch: Launch, machine: &Arc<Machine>, books: &Arc<Mutex<Books>>, supe
     let (key, machine, books) = (launch.key, machine.clone(), books.clone());
     books.lock().executors.insert(key, launch.resources);
     supervisors.spawn(async move {
-        let reason = machine.supervise(launch).await;
+        let (Ok(reason) | Err(reason)) = match codec::decode(&launch.application.0) {
+            Ok(application) => machine.supervise(&application, key.executor, launch.resources).await,
+            Err(error) => Err(format!("its description cannot be read: {error}")),
+        };
         tracing::info!("executor {} of driver {} ended: {reason}", key.executor, key.driver);
         let mut books = books.lock();
         books.executors.remove(&key);

@@ -14,7 +14,8 @@ use std::{
 };
 
 use firesteel_dag_scheduler::ExecutorLoss;
-use firesteel_shuffle::{Scratch, codec};
+use firesteel_rdd_core::ExecutorId;
+use firesteel_shuffle::Scratch;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{io::AsyncWriteExt, process::Command, sync::watch, task::spawn_blocking, time::timeout};
 
@@ -26,8 +27,9 @@ use super::{
 use crate::{
     application::Application,
     net::Sender,
-    offers::Launch,
+    offers::Resources,
     protocol::{Bootstrap, DriverHello, EXECUTOR_ARGUMENT, FromSupervisor, Stream},
+    ticket::TICKET_VARIABLE,
 };
 
 /// How long to wait for a dead executor's pipes to close, and, when the agent is stopping, for a driver to hear of it.
@@ -47,23 +49,22 @@ impl Machine {
     }
 
     /// Runs an executor to its end, and returns why that came. Its process and its files are gone by then.
-    pub(super) async fn supervise(&self, launch: Launch) -> String {
-        let application: Application = match codec::decode(&launch.application.0) {
-            Ok(application) => application,
-            Err(error) => return format!("its description cannot be read: {error}"),
-        };
+    ///
+    /// An error is a reason that the driver has not heard.
+    pub(super) async fn supervise(
+        &self,
+        application: &Application,
+        id: ExecutorId,
+        resources: Resources,
+    ) -> Result<String, String> {
         let connect = async {
             let mut connection = application.transport().connect(application.driver).await?;
-            connection.send(&DriverHello::Supervisor(launch.key.executor)).await?;
+            connection.send(&DriverHello::Supervisor(id)).await?;
             io::Result::Ok(connection.split())
         };
-        let (driver, mut from_driver) = match connect.await {
-            Ok(halves) => halves,
-            Err(error) => {
-                let address = application.driver;
-                return format!("its agent cannot reach the driver at {address} ({error}). See FIRESTEEL_LISTEN");
-            }
-        };
+        let (driver, mut from_driver) = connect.await.map_err(|error| {
+            format!("its agent cannot reach the driver at {} ({error}). See FIRESTEEL_LISTEN", application.driver)
+        })?;
 
         let (hung_up, is_hung_up) = watch::channel(false);
         let listen = async {
@@ -72,7 +73,7 @@ impl Machine {
         };
         let attend = async {
             let mut scratch = None;
-            let run = self.run(&launch, &application, &driver, &mut scratch, self.told_to_stop(is_hung_up));
+            let run = self.run(application, id, resources, &driver, &mut scratch, self.told_to_stop(is_hung_up));
             let reason = run.await.unwrap_or_else(|error| error.to_string());
             let caused_by_tasks = !*self.is_stopping.borrow();
             driver.send(&FromSupervisor::Ended(ExecutorLoss { reason: reason.clone(), caused_by_tasks }));
@@ -80,14 +81,14 @@ impl Machine {
             reason
         };
         tokio::pin!(listen, attend);
-        tokio::select! {
+        Ok(tokio::select! {
             () = &mut listen => attend.await,
             reason = &mut attend => {
                 // The driver hangs up when it has read everything.
                 while timeout(LINGER, &mut listen).await.is_err() && !*self.is_stopping.borrow() {}
                 reason
             }
-        }
+        })
     }
 
     async fn told_to_stop(&self, mut is_hung_up: watch::Receiver<bool>) -> io::Error {
@@ -100,8 +101,9 @@ impl Machine {
 
     async fn run(
         &self,
-        launch: &Launch,
         application: &Application,
+        id: ExecutorId,
+        resources: Resources,
         driver: &Sender<FromSupervisor>,
         scratch: &mut Option<Arc<Scratch>>,
         stop: impl Future<Output = io::Error>,
@@ -119,17 +121,17 @@ impl Machine {
         let spawned = command(&executable, application, &folders[0]).stdout(stdout_pipe).stderr(stderr_pipe).spawn();
         let mut child = spawned.map_err(|error| cannot_execute(&executable, &error))?;
         let pid = child.id().expect("it has not been waited for");
-        tracing::info!("executor {} of driver {} is process {pid}", launch.key.executor, launch.key.driver);
+        tracing::info!("executor {id} of the driver at {} is process {pid}", application.driver);
         exit::volunteer_for_out_of_memory_kill(pid);
         driver.send(&FromSupervisor::Spawned);
 
         let bootstrap = Bootstrap {
-            id: launch.key.executor,
+            id,
             driver: application.driver,
             secret: application.secret.clone(),
             heartbeat_timeout: application.heartbeat_timeout,
             host: self.host.clone(),
-            resources: launch.resources,
+            resources,
             folders: folders.into_iter().map(Into::into).collect(),
         };
         // The pipe stays open. If this process dies it closes, and the executor takes that as its cue to go.
@@ -152,13 +154,16 @@ impl Machine {
 
 fn command(executable: &Executable, application: &Application, fallback_directory: &Path) -> Command {
     let directory = Path::new(&application.directory);
+    // It is empty if the driver's has been deleted.
+    let is_here = directory.is_absolute() && directory.join(".").is_dir();
     let mut command = Command::new(executable.path());
     command
         .arg0(&application.name)
         .arg(EXECUTOR_ARGUMENT)
         .envs(application.environment.iter().map(|(name, value)| (name, value)))
         .env_remove("FIRESTEEL_SECRET")
-        .current_dir(if directory.join(".").is_dir() { directory } else { fallback_directory })
+        .env_remove(TICKET_VARIABLE)
+        .current_dir(if is_here { directory } else { fallback_directory })
         .stdin(Stdio::piped())
         .process_group(0)
         .kill_on_drop(true);

@@ -33,8 +33,8 @@ pub trait Launcher: Send + 'static {
 pub struct Site {
     /// An address of this machine that executors can reach. The driver listens there unless it is told otherwise.
     pub interface: IpAddr,
-    /// If the cluster is this driver's alone, how many executors it has. The driver waits for them all, and keeps them
-    /// while it is idle.
+    /// If the cluster is this driver's alone, how many executors must be ready before the context is made. Such a
+    /// driver keeps its executors while it is idle.
     pub own_executors: Option<usize>,
 }
 
@@ -53,6 +53,11 @@ impl DriverLink {
     /// Says how many CPUs the driver can expect, which is its default number of partitions.
     pub fn set_capacity(&self, cpus: usize) {
         self.roster.status.send_modify(|status| status.capacity = Some(cpus));
+    }
+
+    /// Promises to say why this executor ends. If its supervisor is stopped or vanishes, the driver waits to hear.
+    pub fn watch_over(&self, executor: ExecutorId) {
+        self.roster.seat(executor).send_modify(|seat| seat.is_watched = true);
     }
 
     /// Says that an executor has ended, or is to be turned away.

@@ -47,6 +47,8 @@ pub(super) struct Executor {
 pub(super) struct Seat {
     /// An agent is watching it, and will say why it ends.
     pub is_supervised: bool,
+    /// The launcher will say why it ends, even if its supervisor cannot.
+    pub is_watched: bool,
     pub is_spawned: bool,
     pub has_registered: bool,
     /// Its output is being written, which may be held up by whatever reads the driver's.

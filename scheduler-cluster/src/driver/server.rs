@@ -24,8 +24,8 @@ use crate::{
     protocol::{DriverHello, DriverRequest, FromExecutor, FromSupervisor, POOL_IDLE, Registration, Stream, Welcome},
 };
 
-/// How long after an executor's connection closes its agent has to say why.
-const WAIT_FOR_CAUSE: Duration = Duration::from_secs(10);
+/// How long after an executor's connection closes its agent or launcher has to say why. A kubelet may be busy.
+const WAIT_FOR_CAUSE: Duration = Duration::from_secs(30);
 
 /// Loading and hashing a large program takes a while, however short the heartbeat timeout is.
 const LEAST_TIME_TO_REGISTER: Duration = Duration::from_secs(10);
@@ -78,13 +78,13 @@ async fn attend_supervisor(roster: &Roster, id: ExecutorId, time_to_register: Du
             match agent.receive().await {
                 Ok(FromSupervisor::Spawned) => seat.send_modify(|seat| seat.is_spawned = true),
                 Ok(FromSupervisor::Printed { stream, lines }) => {
-                    // A reader of this process's output may stall, and heartbeats must not.
+                    // A reader of this process's output may stall, and the driver must not.
                     seat.send_modify(|seat| seat.is_printing = true);
                     let _ = spawn_blocking(move || print(id, stream, &lines)).await;
                     seat.send_modify(|seat| seat.is_printing = false);
                 }
-                Ok(FromSupervisor::Ended(loss)) => return loss,
-                Err(error) => return unexplained(format!("its agent was lost: {error}")),
+                Ok(FromSupervisor::Ended(loss)) => return Ok(loss),
+                Err(error) => return Err(error),
             }
         }
     };
@@ -97,11 +97,22 @@ async fn attend_supervisor(roster: &Roster, id: ExecutorId, time_to_register: Du
         }
         unexplained(format!("it did not reach its driver within {time_to_register:?} of starting"))
     };
-    tokio::select! {
-        loss = listen => roster.lose(id, loss),
-        loss = overdue => roster.lose(id, loss),
-        () = roster.gone(id) => {}
+    let heard = tokio::select! {
+        heard = listen => heard,
+        loss = overdue => Ok(loss),
+        () = roster.gone(id) => return,
+    };
+    let (is_in_doubt, loss) = match heard {
+        Ok(loss) => (!loss.caused_by_tasks, loss),
+        Err(error) => (error.kind() != io::ErrorKind::TimedOut, unexplained(format!("its agent was lost: {error}"))),
+    };
+    // Only the launcher can tell whether a supervisor was ended by a person, or for what its tasks had used.
+    if is_in_doubt && seat.borrow().is_watched {
+        drop(agent);
+        roster.see_off(&[id], WAIT_FOR_CAUSE).await;
+        return roster.lose(id, unexplained(loss.reason));
     }
+    roster.lose(id, loss);
 }
 
 fn print(id: ExecutorId, stream: Stream, lines: &[u8]) -> io::Result<()> {

@@ -72,8 +72,8 @@ impl Plan {
         let address = settings.listen.unwrap_or(SocketAddr::new(site.interface, 0));
         if address.ip().is_unspecified() && site.interface.to_canonical().is_loopback() {
             return Err(Error::Io(format!(
-                "FIRESTEEL_LISTEN is {}, but this driver reaches its master over loopback, so it cannot tell which \
-                 address to give to agents. Set it to an IP address of this machine that they can reach",
+                "FIRESTEEL_LISTEN is {}, but this driver reaches its cluster over loopback, so it cannot tell which \
+                 address to give to other machines. Set it to an IP address of this machine that they can reach",
                 address.ip()
             )));
         }

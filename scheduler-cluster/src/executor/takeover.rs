@@ -1,7 +1,7 @@
-//! Turning the user's executable into an executor before its `main` can run.
+//! Turning the user's executable into an executor, or the supervisor of one, before its `main` can run.
 //!
 //! The loader calls each function in `.init_array` before `main`. Ours looks at the arguments (not the environment,
-//! which children inherit), and if they ask for an executor it never returns. That needs nothing of the user's code, so
+//! which children inherit), and if they ask for either it never returns. That needs nothing of the user's code, so
 //! it also works in a test binary.
 
 #![allow(unsafe_code)]
@@ -11,7 +11,7 @@ use std::{
     fs, process, ptr,
 };
 
-use crate::protocol::EXECUTOR_ARGUMENT;
+use crate::{agent::lone, protocol::EXECUTOR_ARGUMENT, ticket::SUPERVISOR_ARGUMENT};
 
 type Constructor = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char);
 
@@ -28,9 +28,12 @@ unsafe extern "C" {
 unsafe extern "C" fn take_over(argc: c_int, argv: *const *const c_char, envp: *const *const c_char) {
     // Only glibc passes the arguments to a constructor; musl does not.
     let arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
-    if arguments.split(|&byte| byte == 0).nth(1) != Some(EXECUTOR_ARGUMENT.as_bytes()) {
-        return;
-    }
+    let mut arguments = arguments.split(|&byte| byte == 0).skip(1);
+    let main: fn(&[u8]) -> i32 = match arguments.next().map(str::from_utf8) {
+        Some(Ok(EXECUTOR_ARGUMENT)) => |_| super::main(),
+        Some(Ok(SUPERVISOR_ARGUMENT)) => lone::main,
+        _ => return,
+    };
     // SAFETY: `getauxval` only reads. An executor runs whatever it is sent, which a set-uid program must never do.
     if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
         return;
@@ -47,5 +50,5 @@ unsafe extern "C" fn take_over(argc: c_int, argv: *const *const c_char, envp: *c
         // order and with these arguments. It now never will, because this function does not return.
         unsafe { ptr::read_volatile(first.wrapping_add(index))(argc, argv, envp) };
     }
-    process::exit(super::main());
+    process::exit(main(arguments.next().unwrap_or_default()));
 }

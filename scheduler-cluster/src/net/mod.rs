@@ -12,6 +12,7 @@ mod frame;
 mod greeting;
 mod intake;
 mod listener;
+mod route;
 mod sender;
 #[cfg(test)]
 mod tests;
@@ -23,4 +24,5 @@ pub(crate) use connection::{Connection, Transport};
 pub(crate) use greeting::is_refusal;
 pub(crate) use intake::Intake;
 pub(crate) use listener::{Listener, raise_descriptor_limit};
+pub(crate) use route::interface_towards;
 pub(crate) use sender::Sender;

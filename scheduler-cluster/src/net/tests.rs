@@ -1,5 +1,5 @@
 use std::{
-    io::ErrorKind,
+    io::{self, ErrorKind},
     net::SocketAddr,
     sync::{
         Arc,
@@ -8,13 +8,19 @@ use std::{
     time::Duration,
 };
 
+use firesteel_shuffle::codec;
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use serde_bytes::ByteBuf;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 
-use super::{tls::Credentials, *};
+use super::{
+    frame::{Assembly, HEARTBEAT, LARGEST_BODY},
+    tls::Credentials,
+    *,
+};
 use crate::secret;
 
 const LONG: Duration = Duration::from_secs(60);
@@ -139,4 +145,50 @@ async fn a_long_message_waits_while_another_overdraws_the_intake_but_a_short_one
     assert_eq!(measure(1000).await, 1000);
     drop(unfinished);
     assert_eq!(long.await, 3 << 20);
+}
+
+type Message = (String, Vec<Option<u64>>, ByteBuf);
+
+/// Reads one message, and checks that memory never runs more than a frame ahead of the input.
+fn read_frames(input: &[u8], limit: usize) -> io::Result<Message> {
+    let (mut message, mut rest) = (Assembly::new(limit), input);
+    while !message.is_whole() {
+        let mut header = [0; 4];
+        io::Read::read_exact(&mut rest, &mut header)?;
+        let body = message.body(header)?;
+        assert!(body.len() <= LARGEST_BODY);
+        io::Read::read_exact(&mut rest, body)?;
+    }
+    message.decode()
+}
+
+#[test]
+fn damaged_frames_give_an_error_or_a_message_no_larger_than_themselves() {
+    let mut refusals = 0;
+    for seed in 0..2_000 {
+        let random = &mut SmallRng::seed_from_u64(seed);
+        let len = if seed % 200 == 0 { LARGEST_BODY + random.random_range(0..9) } else { random.random_range(0..40) };
+        let numbers = (0..random.random_range(0..5)).map(|_| random.random::<bool>().then(|| random.random()));
+        let message: Message = ("é".repeat(len % 7), numbers.collect(), vec![seed as u8; len].into());
+        let mut frames = HEARTBEAT.repeat(random.random_range(0..3));
+        frame::write(&message, &mut frames);
+        assert!(read_frames(&frames, usize::MAX).unwrap() == message, "seed {seed}");
+        assert!(read_frames(&frames, len).is_err(), "seed {seed}");
+        assert!(read_frames(&frames[..random.random_range(0..frames.len())], usize::MAX).is_err(), "seed {seed}");
+
+        for _ in 0..random.random_range(1..4) {
+            // Headers and lengths are at the front.
+            let at = random.random_range(0..frames.len().min(64));
+            match random.random_range(0..3) {
+                0 => frames[at] ^= 1 << random.random_range(0..8),
+                1 => frames.insert(at, random.random()),
+                _ => _ = frames.remove(at),
+            }
+        }
+        match read_frames(&frames, usize::MAX) {
+            Ok(other) => assert!(codec::encode(&other).unwrap().len() < frames.len(), "seed {seed}"),
+            Err(_) => refusals += 1,
+        }
+    }
+    assert!(refusals > 1_000, "only {refusals} were refused");
 }
