@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, Metadata},
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, BufReader, Read, Seek, SeekFrom},
     ops::Range,
 };
 
@@ -13,6 +13,9 @@ use super::{
     staging,
 };
 use crate::error::{At, changed, if_found, invalid};
+
+/// Each read is followed by a check of the file, so small ones are served from a buffer.
+const LEAST_READ: u64 = 64 << 10;
 
 pub(super) struct FileSystem;
 
@@ -37,7 +40,9 @@ impl Store for FileSystem {
     fn read(&self, status: &FileStatus, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
         let mut file = File::open(&status.path).at(&status.path)?;
         file.seek(SeekFrom::Start(range.start)).at(&status.path)?;
-        Ok(Box::new(Unchanged { file: file.take(range.end - range.start), status: status.clone() }))
+        let len = range.end - range.start;
+        let unchanged = Unchanged { file: file.take(len), status: status.clone() };
+        Ok(Box::new(BufReader::with_capacity(len.min(LEAST_READ) as usize, unchanged)))
     }
 
     #[cfg(feature = "parquet")]

@@ -23,6 +23,7 @@ impl Format<(String, String)> for WholeText {
         let (source, mark) = text.stream(input.read(text.range())?, 0)?;
         // As in Spark, the contents keep a UTF-8 byte order mark.
         let mut bytes = Vec::from(if mark > 0 { "\u{feff}" } else { "" });
+        bytes.reserve(input.split.file.len.min(text.limit() as u64) as usize);
         source.take((text.limit() as u64).saturating_add(1)).read_to_end(&mut bytes).at(input.path())?;
         if bytes.len() > text.limit() {
             return Err(at(input.path(), invalid(too_large("the file", text.limit()))).into());
