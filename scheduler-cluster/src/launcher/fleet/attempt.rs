@@ -24,6 +24,7 @@ pub(crate) enum Delay {
     /// A step that every start goes through.
     Usual(String),
     /// A trouble that the system keeps trying to get past. The user is warned.
+    #[cfg_attr(not(feature = "kubernetes"), allow(dead_code))]
     Stuck(String),
 }
 
