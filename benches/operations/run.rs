@@ -28,8 +28,8 @@ pub struct Options {
     /// The backends, each as FIRESTEEL_MASTER would name it
     #[arg(long, num_args = 1.., default_values = ["local", "local-cluster"])]
     backends: Vec<Master>,
-    /// A case is repeated, up to five times, until it has taken this many milliseconds
-    #[arg(long, default_value_t = 500)]
+    /// A case runs up to five times, until its number of runs times the milliseconds that they took is past this
+    #[arg(long, default_value_t = 1500)]
     patience: u64,
     /// Cargo passes this
     #[arg(long, hide = true)]
@@ -95,14 +95,15 @@ impl Bench {
         Ok(())
     }
 
-    /// The best time of a few, and the last answer.
+    /// The best time of a few, and the last answer. A first run may pay far more for fresh pages than for its work, so
+    /// all but the longest cases get a second.
     fn time(&self, case: &dyn Fn() -> firesteel::Result<Answer>) -> Result<(Duration, Answer)> {
-        let (deadline, mut times) = (Instant::now() + Duration::from_millis(self.options.patience), Vec::new());
+        let (patience, mut times) = (Duration::from_millis(self.options.patience), Vec::new());
         loop {
             let start = Instant::now();
             let answer = case()?;
             times.push(start.elapsed());
-            if times.len() == 5 || Instant::now() > deadline {
+            if times.len() == 5 || times.iter().sum::<Duration>() * times.len() as u32 > patience {
                 return Ok((times.into_iter().min().unwrap_or_default(), answer));
             }
         }

@@ -72,7 +72,7 @@ impl<'a, T> Emitter<'a, T> {
     }
 
     /// Emits each record in turn, and asks for no more once the reader has stopped.
-    #[inline]
+    #[inline(always)]
     pub fn emit_all(&mut self, records: impl IntoIterator<Item = T>) -> Flow {
         records.into_iter().try_for_each(|record| self.emit(record))
     }
@@ -101,7 +101,7 @@ impl<'a, T> Emitter<'a, T> {
     }
 
     /// Emits each record in turn, and asks for no more once none are wanted.
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, records: impl IntoIterator<Item = T>) {
         if self.emit_all(records).is_err() {
             self.ignore();

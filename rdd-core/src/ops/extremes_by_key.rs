@@ -59,18 +59,23 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         let _operation = operation("take_ordered_by_key_cmp");
         let count = share(count);
         let trim = {
-            let count = count.clone();
+            let (count, compare) = (count.clone(), compare.clone());
             move |values: &mut Vec<V>| {
                 values.sort_by(&compare);
                 values.truncate(*count);
             }
         };
+        // Once there are `count` values, the first that many are sorted, and the last of those is the one to beat.
         let add = {
             let trim = trim.clone();
             move |values: &mut Vec<V>, value| {
+                let Some(last) = count.checked_sub(1) else { return };
+                if values.get(last).is_some_and(|bar| compare(&value, bar).is_ge()) {
+                    return;
+                }
                 values.push(value);
                 // Waiting for twice as many spreads the cost of a sort over as many values as it keeps.
-                if values.len() / 2 > *count {
+                if values.len() == *count || values.len() / 2 > *count {
                     trim(values);
                 }
             }

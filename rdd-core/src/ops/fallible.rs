@@ -259,6 +259,7 @@ impl<K, V> Rdd<(K, V)> {
     }
 }
 
+#[inline(always)]
 fn emit_results<U, E: Into<anyhow::Error>>(
     results: anyhow::Result<impl IntoIterator<Item = Result<U, E>>>,
     task: &TaskContext,

@@ -122,8 +122,8 @@ impl<T: Data> Rdd<T> {
         self.derive(false, |parent, task, out| {
             let budget = task.workspace().budget();
             let (mut records, mut size, mut memory) = (Vec::new(), 0, budget.reservation(Purpose::Work));
-            parent.read(task.partition(), task, |record| {
-                size += memory_size(&record);
+            parent.read_batches(task, &mut |batch| {
+                size += batch.iter().map(memory_size).sum::<usize>();
                 if size > budget.value_limit() {
                     return Err(task.fail_for_good(
                         "a partition does not fit in memory. Stream it with `map_partitions`, use more partitions, or \
@@ -133,7 +133,7 @@ impl<T: Data> Rdd<T> {
                 if size > memory.bytes() {
                     memory.set(size + size / 8);
                 }
-                records.push(record);
+                records.append(batch);
                 Ok(())
             })?;
             out.emit(records)
