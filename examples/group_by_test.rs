@@ -5,7 +5,6 @@
 use anyhow::{Context as _, bail};
 use firesteel::prelude::*;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
-use serde_bytes::ByteBuf;
 
 fn main() -> anyhow::Result<()> {
     const USAGE: &str = "usage: group_by_test MAPPERS PAIRS VALUE_BYTES REDUCERS";
@@ -25,14 +24,14 @@ fn main() -> anyhow::Result<()> {
 }
 
 /// Each mapper makes `pairs_each` records, with keys below that number.
-pub fn random_pairs(sc: &Context, mappers: usize, pairs_each: usize, value_bytes: usize) -> Rdd<(usize, ByteBuf)> {
+pub fn random_pairs(sc: &Context, mappers: usize, pairs_each: usize, value_bytes: usize) -> Rdd<(usize, Vec<u8>)> {
     let sizes = share((pairs_each, value_bytes));
     sc.parallelize_with(0..mappers as u64, mappers).flat_map(move |mapper| {
         let (pairs_each, value_bytes) = *sizes;
         // Seeded, so that a partition which is computed again comes out the same.
         let mut random = SmallRng::seed_from_u64(mapper);
         (0..pairs_each).map(move |_| {
-            let mut value = ByteBuf::from(vec![0; value_bytes]);
+            let mut value = vec![0; value_bytes];
             random.fill(&mut value[..]);
             (random.random_range(0..pairs_each), value)
         })

@@ -56,6 +56,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/closures.md")]
     struct Closures;
+    #[doc = include_str!("../docs/files.md")]
+    struct Files;
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
     #[doc = include_str!("../docs/settings.md")]
