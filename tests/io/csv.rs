@@ -205,6 +205,37 @@ fn a_value_that_would_read_back_as_another_is_quoted_or_refused() {
 }
 
 #[test]
+fn a_row_of_nulls_that_would_be_read_as_blank_is_refused_unless_nulls_have_a_spelling() {
+    #[track_caller]
+    fn check<T: Data + Debug + PartialEq>(records: &[T]) {
+        assert_fails(written(records, Csv::new()), &["passed over as blank", "Csv::null"]);
+        assert_round_trip(records, Csv::new().null("NA"));
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Extra {
+        b: Option<u8>,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Flattened {
+        a: Option<u8>,
+        #[serde(flatten)]
+        extra: Extra,
+    }
+    check(&[vec![Some(1)], vec![None]]);
+    check(&[json!(1), Value::Null]);
+    check(&[json!(1), Value::Null].map(|value| BTreeMap::from([("a".to_owned(), value)])));
+    check(&[Some(1), None].map(|a| Flattened { a, extra: Extra { b: None } }));
+    assert_round_trip(&[vec![Some(1)], vec![None, None]], Csv::new());
+    assert_round_trip(&[vec![Some(1)], vec![None]], Csv::new().columns(["a"]));
+}
+
+#[test]
+fn trimming_spares_every_kind_of_space_that_was_saved() {
+    let texts = ["\u{a0}a", "a\u{3000}", "\u{b}", " a "].map(|text| Some(text.to_owned()));
+    assert_round_trip(&texts, Csv::new().trim());
+}
+
+#[test]
 fn only_an_option_may_be_skipped() {
     #[derive(Clone, Serialize, Deserialize)]
     struct Terse {
@@ -228,6 +259,21 @@ fn a_maps_columns_are_sorted_unless_they_are_listed() {
     assert_eq!(written(&map("abcdefgh"), Csv::new()).unwrap(), "a,b,c,d,e,f,g,h\n1,2,3,4,5,6,7,8\n");
     assert_eq!(written(&map("ab"), Csv::new().columns(["b", "a"])).unwrap(), "b,a\n2,1\n");
     assert_fails(written(&map("ab"), Csv::new().columns(["x", "y"])), &["must list its keys"]);
+}
+
+#[test]
+fn a_map_reads_the_columns_that_are_listed() {
+    let maps = read_with("a,B,c\n1,2,3\n", Csv::new().columns(["b", "a"]), 1);
+    assert_eq!(maps, Ok(vec![BTreeMap::from([("a".to_owned(), 1), ("b".to_owned(), 2)])]));
+}
+
+#[test]
+fn a_key_that_the_header_would_lose_is_refused() {
+    let maps = |key: &str| [1, 2].map(|value| BTreeMap::from([(key.to_owned(), value)]));
+    for key in ["a ", ""] {
+        assert_fails(written(&maps(key), Csv::new()), &[&format!("the key {key:?} would not read back")]);
+    }
+    assert_round_trip(&maps("a "), Csv::new().columns(["a "]));
 }
 
 #[test]

@@ -4,8 +4,11 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Csv, dialect::DELIMITERS};
-use crate::record::{Container, Mismatch, Observer, Scalar, Shape, shape_of, walk};
+use super::{Csv, dialect::DELIMITERS, null_rows::NullRows};
+use crate::{
+    error::excerpt,
+    record::{Container, Mismatch, Observer, Scalar, Shape, shape_of, walk},
+};
 
 pub(crate) struct Columns {
     pub(super) header: Option<Vec<String>>,
@@ -14,6 +17,7 @@ pub(crate) struct Columns {
     pub(super) count: usize,
     /// Which bytes make text need quotes.
     pub(super) is_special: [bool; 256],
+    pub(super) null_rows: NullRows,
     /// What each column is read as. The last stands for any more.
     shapes: Vec<Shape>,
 }
@@ -45,7 +49,13 @@ impl Columns {
         if header.as_ref().is_some_and(|header| header.len() != count) {
             return Err(Mismatch::Value(format!("the header needs {count} names. Give them with `Csv::columns`")));
         }
-        Ok(Self { header, of_key, count, is_special: special_bytes(dialect), shapes })
+        // Reading trims the names that it is not given, and does not take a blank row for the header.
+        let is_lost = |key: &&String| dialect.columns.is_none() && key.trim() != *key || key.is_empty() && count == 1;
+        if is_map && let Some(key) = header.iter().flatten().find(is_lost) {
+            return Err(Mismatch::Value(format!("the key {} would not read back from the header", excerpt(key))));
+        }
+        let null_rows = NullRows::of(&shape, header.as_ref().map(Vec::len));
+        Ok(Self { header, of_key, count, is_special: special_bytes(dialect), null_rows, shapes })
     }
 
     /// The same columns, for the row of their names.

@@ -2,7 +2,7 @@
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor, value::StrDeserializer};
 
-use super::{Csv, head::Head, rows::Row};
+use super::{Csv, head::Head, null_rows::NullRows, rows::Row};
 use crate::{
     input::{Decoding, Input},
     record::{Cell, FolderValues, Mismatch, Shape},
@@ -15,8 +15,7 @@ pub(super) struct Reader<'a> {
     layout: Layout<'a>,
     /// How many cells the header has.
     width: Option<usize>,
-    /// How many cells a record has if it is all `None`. Without such records, a row of empty cells is just blank.
-    all_null_width: Option<usize>,
+    null_rows: NullRows,
     /// For each value that is read, whether `""` is text to it rather than a null. The last stands for any more.
     may_be_blank: Vec<bool>,
     folder_values: FolderValues,
@@ -32,8 +31,12 @@ enum Layout<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(dialect: &'a Csv, head: &'a Head, shape: &'a Shape, input: &Input<'a>) -> Self {
+        let picked = head.found.iter().flatten().copied();
         let layout = match (&head.names, shape.bare()) {
-            (Some(_), _) if dialect.columns.is_some() => Layout::Picked(head.found.iter().flatten().copied().collect()),
+            (Some(_), Shape::Map(..)) if let Some(keys) = &dialect.columns => {
+                Layout::Named(keys.iter().map(String::as_str).zip(picked).collect())
+            }
+            (Some(_), _) if dialect.columns.is_some() => Layout::Picked(picked.collect()),
             (Some(_), Shape::Struct(fields)) => {
                 let found = fields.iter().zip(&head.found);
                 Layout::Named(found.filter_map(|(field, &column)| Some((field.name, column?))).collect())
@@ -54,7 +57,7 @@ impl<'a> Reader<'a> {
             may_be_blank: values.into_iter().map(Shape::may_be_blank).collect(),
             layout,
             width,
-            all_null_width: nullable_cells(shape).map(|cells| width.unwrap_or(cells)),
+            null_rows: NullRows::of(shape, width),
             folder_values: FolderValues::new(input.path(), named),
             decoding: input.decoding,
         }
@@ -65,8 +68,7 @@ impl<'a> Reader<'a> {
     pub(super) fn record<T: DeserializeOwned>(&self, row: &Row) -> Result<Option<T>, (Option<usize>, Mismatch)> {
         let count = row.cells.len();
         let is_blank_from = |first| (first..count).all(|column| row.is_blank(column));
-        let is_all_null = self.all_null_width.is_some_and(|width| width == count || width == 0 && count > 1);
-        if !is_all_null && is_blank_from(0) {
+        if !self.null_rows.include(count) && is_blank_from(0) {
             return Ok(None);
         }
         if let Some(width) = self.width.filter(|&width| count < width || !is_blank_from(width)) {
@@ -79,17 +81,6 @@ impl<'a> Reader<'a> {
             return Err((Some(cells.used), wrong_width(count, "the record", cells.used)));
         }
         Ok(Some(record))
-    }
-}
-
-/// How many cells a type has if all of them may be null, with 0 for any number.
-fn nullable_cells(shape: &Shape) -> Option<usize> {
-    match shape.bare() {
-        Shape::Option(_) | Shape::Unit => Some(1),
-        Shape::Tuple(elements) => elements.iter().map(nullable_cells).sum(),
-        Shape::Struct(fields) => fields.iter().map(|field| nullable_cells(&field.shape)).sum(),
-        Shape::List(item) | Shape::Map(_, item) => nullable_cells(item).map(|_| 0),
-        _ => None,
     }
 }
 

@@ -181,8 +181,9 @@ impl<'a> RowWriter<'a> {
     fn quoted_if_needed(&mut self, text: &str, looks_like_a_value: bool) -> Result<(), Mismatch> {
         let bytes = text.as_bytes();
         let has_special = bytes.iter().fold(false, |found, &byte| found | self.columns.is_special[usize::from(byte)]);
-        // Unquoted, these could read back as a null, a blank row, a byte order mark or a number.
+        // Unquoted, these could read back as a null, a blank row, shorter text, a byte order mark or a number.
         let is_mistakable = bytes.trim_ascii().len() < bytes.len().max(1)
+            || self.dialect.is_trimmed && text.trim().len() < text.len()
             || text.starts_with('\u{feff}')
             || self.dialect.null.as_deref() == Some(text)
             || looks_like_a_value;
@@ -236,6 +237,11 @@ impl<'a> RowWriter<'a> {
         let is_blank = |&byte: &u8| byte.is_ascii_whitespace() || byte == self.dialect.written_delimiter();
         if self.has_unquoted_blank && self.buffer[self.start..].iter().all(is_blank) {
             return Err(Mismatch::Value(format!("a row of blank text {NEEDS_QUOTES}")));
+        }
+        let has_only_delimiters = self.buffer.len() - self.start == self.count;
+        if has_only_delimiters && !self.columns.null_rows.include(self.count) {
+            let reason = "its cells are all empty, so it would be passed over as blank. Fill them with `Csv::null`";
+            return Err(Mismatch::Value(reason.to_owned()));
         }
         self.buffer.pop();
         if self.dialect.is_for_spreadsheets {
