@@ -23,13 +23,13 @@ struct Article {
     text: String,
 }
 
-/// The hash of each run of words in a text.
+/// The hash of each run of words in a text, or of the whole of a text that is shorter than a run.
 type Shingles = BTreeSet<u64>;
 
 fn shingles(text: &str) -> Shingles {
     let text = text.to_lowercase();
     let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words.windows(WORDS_IN_SHINGLE).map(stable_hash).collect()
+    words.windows(words.len().clamp(1, WORDS_IN_SHINGLE)).map(stable_hash).collect()
 }
 
 /// Two sets have the same least hash as often as they are similar.
@@ -51,7 +51,8 @@ fn main() -> anyhow::Result<()> {
         .filter(|(_, shingles)| !shingles.is_empty())
         .cache();
 
-    // Each article is paired with the first in its bucket alone, so a million copies make a million pairs.
+    // Each article is paired with the first in its bucket alone, so a million copies make a million pairs. The price is
+    // that two alike articles are missed if, in every bucket that they share, the first is unlike them.
     let candidates = articles
         .flat_map(|(id, shingles)| (0..BANDS).map(move |band| (bucket(&shingles, band), id.clone())))
         .group_by_key_sorted(|_bucket, mut ids| {
@@ -61,10 +62,10 @@ fn main() -> anyhow::Result<()> {
         .values()
         .distinct();
 
-    let alike =
-        candidates.join(&articles).map(|(a, (b, of_a))| (b, (a, of_a))).join(&articles).filter_map(
-            |(b, ((a, of_a), of_b))| (jaccard_similarity(&of_a, &of_b) >= LEAST_SIMILARITY).then_some((a, b)),
-        );
+    let with_shingles = candidates.join(&articles).map(|(a, (b, of_a))| (b, (a, of_a))).join(&articles);
+    let alike = with_shingles
+        .filter(|(_, ((_, of_a), of_b))| jaccard_similarity(of_a, of_b) >= LEAST_SIMILARITY)
+        .map(|(b, ((a, _), _))| (a, b));
 
     let groups = connected_components(&alike)?.map(|(id, least)| (least, id)).group_by_key().sort_by_key().values();
     for ids in groups.to_local_iter() {
