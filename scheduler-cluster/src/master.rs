@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use crate::{
     clock::Clock,
-    net::{Connection, Listener, Sender, Transport, raise_descriptor_limit},
+    net::{Connection, Listener, Sender, Transport},
     offers::{
         AgentId, AgentMessage, DriverId, DriverMessage, Launch, MasterCommand, MasterEvent, MasterSnapshot, OfferId,
         OfferMaster, ToDriver,
@@ -45,7 +45,6 @@ struct State {
 impl MasterServer {
     /// Listens on `HOST:PORT`. A peer that is silent for `heartbeat_timeout` is taken to be gone.
     pub async fn bind(address: &str, secret: &Secret, heartbeat_timeout: Duration) -> Result<Self> {
-        raise_descriptor_limit();
         let listener = Listener::bind(address, Transport::for_offers(secret, heartbeat_timeout)).await?;
         let machine = OfferMaster::new(OFFER_LIFETIME, OfferId(crate::offers::random_id()));
         let state = Mutex::new(State { machine, agents: HashMap::new(), drivers: HashMap::new() });

@@ -40,8 +40,21 @@ pub(crate) struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Budget {
     Bytes(u64),
-    /// The default of its machine or container, divided by this.
-    SharedBy(u32),
+    /// Its part of the default of its machine or container, up to a ceiling if there is one.
+    Share {
+        executors: u32,
+        ceiling: Option<u64>,
+    },
+}
+
+impl Budget {
+    /// What it comes to on a machine or in a container whose default budget is this.
+    pub(crate) fn bytes(self, default: u64) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Share { executors, ceiling } => (default / u64::from(executors)).min(ceiling.unwrap_or(u64::MAX)),
+        }
+    }
 }
 
 impl Ticket {

@@ -38,6 +38,12 @@ wait_for() {
   done
 }
 
+# Unlike a test for an empty string, this does not pass when the command fails.
+prints_nothing() {
+  local printed
+  printed=$("$@") && [[ -z $printed ]]
+}
+
 # mentions TEXT PART...
 mentions() {
   local part

@@ -35,8 +35,8 @@ submit() {
 
 phase() { kube get pods -l "job-name=$job" -o 'jsonpath={.items[*].status.phase}'; }
 has_ended() { [[ $(phase) =~ Succeeded|Failed ]]; }
-none_are_left() { [[ -z $(made_by_drivers pods,secrets) ]]; }
-namespace_is_empty() { [[ -z $(kube get jobs,pods,secrets -o name) ]]; }
+none_are_left() { prints_nothing made_by_drivers pods,secrets; }
+namespace_is_empty() { prints_nothing kube get jobs,pods,secrets -o name; }
 
 # expect_end PHASE: a driver that ends by itself removes what it made, even while its Job is kept.
 expect_end() {

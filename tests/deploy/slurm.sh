@@ -33,10 +33,9 @@ process_on() {
 }
 
 only_daemons_run() { [[ $(processes | sort) == "$daemons" ]]; }
-queue_is_empty() { [[ -z $(on n1 squeue -h) ]]; }
 
 expect_nothing_left() {
-  wait_for queue_is_empty
+  wait_for prints_nothing on n1 squeue -h
   wait_for only_daemons_run
   local files
   files=$(find "$dir/disks" -mindepth 2)
@@ -77,10 +76,14 @@ wait_for has_event executor_added '"id":4'
 expect_more_pageranks
 
 check "the secret is on no command line and in no file"
-secret=$(secret_of_ticket <"/proc/$(process_on n2 supervisor)/environ")
+ticket=/proc/$(process_on n2 supervisor)/environ
+secret=$(secret_of_ticket <"$ticket")
+environment=/proc/$(process_on n2 executor)/environ
+[[ -r $environment ]] || fail "n2 has no executor"
 mapfile -t command_lines < <(processes | sed 's|.*|/proc/&/cmdline|')
-found=$(grep -rlsF -f <(echo "$secret") "${command_lines[@]}" "/proc/$(process_on n2 executor)/environ" "$dir" || true)
-[[ -z $found ]] || fail "the secret is in $found"
+# Finding it in the ticket shows that the search works.
+found=$(grep -rlsF -f <(echo "$secret") "$ticket" "$environment" "${command_lines[@]}" "$dir" || true)
+[[ $found == "$ticket" ]] || fail "the secret is in: $found"
 
 check "scancel leaves nothing behind"
 [[ -n $(ls "$dir/disks/n1") && -n $(ls "$dir/disks/n2") ]] || fail "scratch files are not on the nodes' own disks"

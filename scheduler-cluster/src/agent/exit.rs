@@ -32,8 +32,8 @@ pub(super) fn describe(status: ExitStatus, ran_out_of_memory: bool, last_words: 
 /// What to do about a program that printed this and ended, on a line of its own, or nothing.
 pub(crate) fn advice(last_words: &str) -> &'static str {
     if last_words.contains("GLIBC_") {
-        "\nThat machine's glibc is older than the one this program was built with. Build on an older system, or for \
-         a musl target"
+        "\nThat machine's glibc is older than the one this program was built with. Build on that machine, or with \
+         cargo-zigbuild for its glibc"
     } else {
         ""
     }

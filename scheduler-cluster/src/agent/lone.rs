@@ -19,7 +19,7 @@ use tokio::{
 use super::supervisor::Machine;
 use crate::{
     offers::Resources,
-    ticket::{Budget, Order, TICKET_VARIABLE, Ticket},
+    ticket::{Order, TICKET_VARIABLE, Ticket},
 };
 
 /// The exit code after `SIGTERM`. With 0, Kubernetes would forget that it had evicted the Pod.
@@ -43,10 +43,7 @@ async fn supervise(order: &[u8]) -> io::Result<i32> {
     else {
         return Err(io::Error::other("only a driver with the same version of Firesteel can start a supervisor"));
     };
-    let memory = match place.memory {
-        Budget::Bytes(bytes) => bytes,
-        Budget::SharedBy(executors) => default_budget() / u64::from(executors),
-    };
+    let memory = place.memory.bytes(default_budget());
     let local_dirs: Vec<PathBuf> = local_dirs.into_iter().map(Into::into).collect();
 
     let (mut terminate, (stopping, is_stopping)) = (signal(SignalKind::terminate())?, watch::channel(false));

@@ -27,7 +27,7 @@ use workers::Workers;
 
 use crate::{
     application::Digest,
-    net::{Listener, Transport, raise_descriptor_limit},
+    net::{Listener, Transport},
     protocol::{Bootstrap, DriverHello, FromExecutor, Registration, ToExecutor, Welcome},
 };
 
@@ -37,7 +37,6 @@ const MOST_BLOCK_THREADS: usize = 8;
 /// Returns the process's exit code.
 fn main() -> i32 {
     crash::install();
-    raise_descriptor_limit();
     let outcome = Lifeline::take().map_err(Into::into).and_then(|(lifeline, bootstrap)| {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(serve(bootstrap, &lifeline)).inspect_err(|_| lifeline.remove_folders())

@@ -12,7 +12,7 @@ use crate::{
     application::Application,
     clock::Clock,
     driver::{DriverLink, Launcher, Site},
-    net::{Backoff, Connection, Sender, Transport, raise_descriptor_limit},
+    net::{Backoff, Connection, Sender, Transport},
     offers::{Appetite, Bidder, BidderCommand, BidderEvent, DriverId, DriverMessage, Opaque, ToDriver},
     protocol::MasterHello,
 };
@@ -54,7 +54,6 @@ impl Standalone {
 #[async_trait]
 impl Launcher for Standalone {
     async fn connect(&mut self) -> Result<Site> {
-        raise_descriptor_limit();
         let connection = self.master.connect().await.map_err(|error| Error::Io(self.master.describe(&error)))?;
         let interface = connection.local_address().ip();
         self.first_connection = Some(connection);

@@ -11,17 +11,15 @@ use tokio::{
     task::JoinSet,
     time::timeout,
 };
-use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::{
     frame::{self, Assembly},
     greeting::{self, Greeting},
     intake::Intake,
     sender::Sender,
-    tls::{self, Credentials},
+    tls::{self, Credentials, Stream},
 };
-
-pub(super) type Stream = TlsStream<TcpStream>;
 
 /// This many heartbeats are due within the peer's timeout.
 const BEATS_PER_TIMEOUT: u32 = 10;

@@ -25,6 +25,7 @@ pub(crate) struct Listener {
 
 impl Listener {
     pub(crate) async fn bind(address: impl ToSocketAddrs + Display, transport: Transport) -> Result<Self> {
+        raise_descriptor_limit();
         let refuse = |error: io::Error| Error::Io(format!("cannot listen on {address}: {error}"));
         let socket = TcpListener::bind(&address).await.map_err(refuse)?;
         Ok(Self { address: socket.local_addr().map_err(refuse)?, socket, transport })
@@ -63,7 +64,7 @@ impl Listener {
 }
 
 /// The usual soft limit of 1,024 descriptors would hold a cluster to a few hundred processes.
-pub(crate) fn raise_descriptor_limit() {
+fn raise_descriptor_limit() {
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

@@ -23,6 +23,6 @@ pub(crate) use blocking::{BlockingConnection, Patience};
 pub(crate) use connection::{Connection, Transport};
 pub(crate) use greeting::is_refusal;
 pub(crate) use intake::Intake;
-pub(crate) use listener::{Listener, raise_descriptor_limit};
+pub(crate) use listener::Listener;
 pub(crate) use route::interface_towards;
 pub(crate) use sender::Sender;

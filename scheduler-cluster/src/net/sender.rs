@@ -21,7 +21,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{connection::Stream, frame};
+use super::{frame, tls::Stream};
 
 /// The most that a sending thread encrypts itself.
 const DIRECT_LIMIT: usize = 64 << 10;

@@ -16,6 +16,10 @@ use rustls::{
     server::WebPkiClientVerifier,
     version::TLS13,
 };
+use tokio::net::TcpStream;
+use tokio_rustls::TlsStream;
+
+pub(super) type Stream = TlsStream<TcpStream>;
 
 /// The name in every certificate. Peers are known by their secret, not by their address.
 const NAME: &str = "firesteel.invalid";

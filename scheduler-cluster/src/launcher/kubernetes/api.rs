@@ -75,9 +75,10 @@ pub(super) async fn delete<K: Resource + Clone + Debug + DeserializeOwned>(api: 
 
 fn may_pass(error: &Error) -> bool {
     match error {
-        // A quota has room again when something else ends. Only its words tell it from a missing permission.
+        // A full quota gets room, and a new one gets counted. Only their words tell them from a missing permission.
         Error::Api(status) => {
-            matches!(status.code, 408..=410 | 429 | 500..) || status.message.contains("exceeded quota")
+            matches!(status.code, 408..=410 | 429 | 500..)
+                || ["exceeded quota", "status unknown for quota"].iter().any(|words| status.message.contains(words))
         }
         Error::HyperError(_) | Error::Service(_) | Error::ReadEvents(_) => true,
         _ => false,
@@ -94,5 +95,22 @@ fn describe(error: &Error) -> String {
             Some(root) => format!("cannot use the API server: {root}"),
             None => format!("cannot use the API server: {error}"),
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_quota_is_waited_for_and_a_missing_permission_is_not() {
+        let forbidden = |message| {
+            Error::Api(serde_json::from_value(json!({"code": 403, "reason": "Forbidden", "message": message})).unwrap())
+        };
+        assert!(may_pass(&forbidden("pods \"p\" is forbidden: exceeded quota: small")));
+        assert!(may_pass(&forbidden("pods \"p\" is forbidden: status unknown for quota: small")));
+        assert!(!may_pass(&forbidden("pods is forbidden: User \"u\" cannot create resource \"pods\"")));
     }
 }

@@ -77,7 +77,7 @@ impl Blueprint {
         ]);
         let cpus = settings.cluster.executor_cores.map_or(1, Into::into);
         set_resources(container, cpus, settings)?;
-        let memory = settings.memory.map_or(Budget::SharedBy(1), Budget::Bytes);
+        let memory = settings.memory.map_or(Budget::Share { executors: 1, ceiling: None }, Budget::Bytes);
         // The kubelet expands the variable in the container's arguments.
         Ok(Self { shared, pod, place: Place { host: "$(FIRESTEEL_NODE)".to_owned(), cpus, memory } })
     }
@@ -125,28 +125,36 @@ fn add_scratch(spec: &mut PodSpec) {
     }
 }
 
-/// Requests equal limits, which makes a Pod the last to be evicted. A resource that the template names is left alone.
+/// Requests equal limits, which makes a Pod the last to be evicted. An amount that the template gives is left alone.
 fn set_resources(container: &mut Container, cpus: u32, settings: &Settings) -> Result<(), String> {
     let resources = container.resources.get_or_insert_default();
     let (requests, limits) = (resources.requests.get_or_insert_default(), resources.limits.get_or_insert_default());
-    let mut set = |name: &str, amount: u64| {
-        let is_free = !requests.contains_key(name) && !limits.contains_key(name);
-        for amounts in [&mut *requests, &mut *limits].into_iter().filter(|_| is_free) {
-            amounts.insert(name.to_owned(), Quantity(amount.to_string()));
-        }
-        is_free
-    };
+    if !requests.contains_key("cpu") && !limits.contains_key("cpu") {
+        requests.insert("cpu".to_owned(), Quantity(cpus.to_string()));
+        limits.insert("cpu".to_owned(), Quantity(cpus.to_string()));
+    }
+    // Memory always has a limit. With none, each executor would take half of its node for its budget.
+    if !limits.contains_key("memory") {
+        let limit = match (requests.get("memory"), settings.cluster.k8s_memory_limit) {
+            (Some(request), None) => request.clone(),
+            _ => memory_limit(cpus, settings)?,
+        };
+        requests.entry("memory".to_owned()).or_insert_with(|| limit.clone());
+        limits.insert("memory".to_owned(), limit);
+    }
+    Ok(())
+}
+
+fn memory_limit(cpus: u32, settings: &Settings) -> Result<Quantity, String> {
     let limit = settings.cluster.k8s_memory_limit.unwrap_or(MEMORY_PER_CPU * u64::from(cpus));
-    let least = settings.memory.unwrap_or(0).max(LEAST_MEMORY);
-    set("cpu", cpus.into());
-    if set("memory", limit) && limit <= least {
+    if limit <= settings.memory.unwrap_or(0).max(LEAST_MEMORY) {
         return Err(format!(
             "FIRESTEEL_K8S_MEMORY_LIMIT is {}, but must be more than FIRESTEEL_MEMORY and than {}",
             ByteSize(limit),
             ByteSize(LEAST_MEMORY)
         ));
     }
-    Ok(())
+    Ok(Quantity(limit.to_string()))
 }
 
 fn object<T: DeserializeOwned>(fields: Value) -> T {
@@ -194,6 +202,18 @@ mod tests {
         assert_eq!(container["image"], "theirs");
         assert_eq!(container["resources"]["requests"]["cpu"], "0.5");
         assert_eq!(container["resources"]["limits"], json!({"memory": "2147483648"}));
+    }
+
+    #[test]
+    fn a_template_that_only_requests_memory_still_gets_a_limit() {
+        let memory = |settings: &Settings| {
+            let pod = executor_pod("spec: {containers: [{resources: {requests: {memory: 4Gi}}}]}", settings).unwrap();
+            ["requests", "limits"].map(|kind| pod["spec"]["containers"][0]["resources"][kind]["memory"].clone())
+        };
+        let mut settings = Settings::default();
+        assert_eq!(memory(&settings), ["4Gi", "4Gi"]);
+        settings.cluster.k8s_memory_limit = Some(8 << 30);
+        assert_eq!(memory(&settings), ["4Gi", "8589934592"]);
     }
 
     #[test]

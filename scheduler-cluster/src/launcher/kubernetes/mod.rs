@@ -18,7 +18,7 @@ use super::fleet;
 use crate::{
     application::Application,
     driver::{DriverLink, Launcher, Site},
-    net::{interface_towards, raise_descriptor_limit},
+    net::interface_towards,
     ticket::Ticket,
 };
 
@@ -61,7 +61,6 @@ impl Kubernetes {
 #[async_trait]
 impl Launcher for Kubernetes {
     async fn connect(&mut self) -> Result<Site> {
-        raise_descriptor_limit();
         self.survey().await.map_err(|reason| Error::Io(format!("cannot use Kubernetes: {reason}")))
     }
 

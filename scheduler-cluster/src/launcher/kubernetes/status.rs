@@ -1,10 +1,10 @@
 //! Reading from a Pod's status why its executor has not come, or has gone.
 
 use firesteel_dag_scheduler::ExecutorLoss;
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition, PodStatus};
+use k8s_openapi::api::core::v1::{Container, ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus};
 use kube::ResourceExt;
 
-use crate::{agent::lone::STOPPED, launcher::fleet::Delay};
+use crate::{agent::lone::STOPPED, launcher::fleet::Delay, ticket::SUPERVISOR_ARGUMENT};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -18,7 +18,9 @@ pub(super) fn judge(pod: &Pod) -> Verdict {
     if pod.metadata.deletion_timestamp.is_some() {
         return Verdict::Ended(deleted(&name, Some(&status)));
     }
-    let executor = pod.spec.as_ref().and_then(|spec| spec.containers.first()).map(|container| &container.name);
+    // A service mesh may have put its own container first.
+    let is_executor = |container: &&Container| container.args.iter().flatten().any(|it| it == SUPERVISOR_ARGUMENT);
+    let executor = pod.spec.iter().flat_map(|spec| &spec.containers).find(is_executor).map(|container| &container.name);
     let executor = status.container_statuses.iter().flatten().find(|container| Some(&container.name) == executor);
     if let Some(how) = ending(&status, executor) {
         // Like a lack of memory, an eviction by the kubelet may be for what the tasks used.
@@ -43,8 +45,7 @@ pub(super) fn deleted(name: &str, status: Option<&PodStatus>) -> ExecutorLoss {
 }
 
 fn ending(status: &PodStatus, executor: Option<&ContainerStatus>) -> Option<String> {
-    let end = executor.and_then(|container| container.state.as_ref()?.terminated.as_ref());
-    match (status.phase.as_deref(), &status.reason, end) {
+    match (status.phase.as_deref(), &status.reason, executor.and_then(termination)) {
         (Some("Failed"), Some(reason), _) => Some(format!("failed ({reason}): {}", text(&status.message))),
         (.., Some(end)) if text(&end.reason) == "OOMKilled" => Some(
             "has run out of memory (OOMKilled). Raise FIRESTEEL_K8S_MEMORY_LIMIT, lower FIRESTEEL_MEMORY, or have \
@@ -58,10 +59,23 @@ fn ending(status: &PodStatus, executor: Option<&ContainerStatus>) -> Option<Stri
         (.., Some(end)) if !matches!(end.exit_code, 0 | STOPPED) => {
             Some(format!("exited with {}: {}", end.exit_code, text(&end.message)))
         }
+        (Some("Failed"), None, None) => Some(failed_init(status).unwrap_or_else(|| "has ended (Failed)".to_owned())),
         // The reason for stopping an agent may come only with the Pod's last phase.
         (Some(phase @ ("Failed" | "Succeeded")), ..) => Some(format!("has ended ({phase})")),
         _ => None,
     }
+}
+
+/// Sidecars are listed among init containers and are killed when one after them fails, so the last is the cause.
+fn failed_init(status: &PodStatus) -> Option<String> {
+    status.init_container_statuses.iter().flatten().rev().find_map(|container| {
+        let end = termination(container).filter(|end| end.exit_code != 0)?;
+        Some(format!("failed in its init container {}, which exited with {}", container.name, end.exit_code))
+    })
+}
+
+fn termination(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+    container.state.as_ref()?.terminated.as_ref()
 }
 
 fn obstacle(container: &ContainerStatus) -> Option<Verdict> {
@@ -93,7 +107,7 @@ mod tests {
     use super::*;
 
     fn pod(status: Value) -> Pod {
-        let spec = json!({"containers": [{"name": "executor"}, {"name": "sidecar"}]});
+        let spec = json!({"containers": [{"name": "sidecar"}, {"name": "executor", "args": [SUPERVISOR_ARGUMENT]}]});
         serde_json::from_value(json!({"metadata": {"name": "p"}, "spec": spec, "status": status})).unwrap()
     }
 
@@ -121,6 +135,13 @@ mod tests {
         let crash = json!({"terminated": {"exitCode": 1, "message": "no driver\n"}});
         assert_eq!(judge(&with_container("executor", crash.clone())), ended("Pod p exited with 1: no driver", true));
         assert!(matches!(judge(&with_container("sidecar", crash)), Verdict::Alive(Delay::Usual(_))));
+    }
+
+    #[test]
+    fn an_init_container_that_fails_is_named() {
+        let init = |name, code| json!({"name": name, "state": {"terminated": {"exitCode": code}}});
+        let failed = pod(json!({"phase": "Failed", "initContainerStatuses": [init("proxy", 143), init("fetch", 2)]}));
+        assert_eq!(judge(&failed), ended("Pod p failed in its init container fetch, which exited with 2", true));
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod step;
 use std::{
     env,
     net::{IpAddr, Ipv4Addr},
+    path,
     process::Stdio,
     sync::Arc,
 };
@@ -63,6 +64,9 @@ impl Launcher for Slurm {
 
     async fn run(self: Box<Self>, application: Application, driver: DriverLink) {
         let Self { settings: Settings { local_dirs, cluster, .. }, job, places } = *self;
+        // Steps start in the root folder, since a node may lack the driver's.
+        let local_dirs: Vec<_> =
+            local_dirs.into_iter().map(|folder| path::absolute(&folder).unwrap_or(folder)).collect();
         let steps = Steps { job, ticket: Ticket::line(application, &local_dirs), local_dirs };
         fleet::keep(Arc::new(steps), places, &cluster, driver).await;
     }
