@@ -58,6 +58,7 @@ pub use flow::{Emitter, Lent, Records, Sink};
 pub use handles::{Accumulator, Broadcast, PartitionData, SideFile};
 pub use ids::{ExecutorId, RddId, ShuffleId, TaskId, ValueId};
 pub use job_handle::JobHandle;
+pub use kinds::Integer;
 pub use lease::Released;
 pub use lineage::{Dependency, Lineage, NarrowDependency, ShuffleDependency};
 pub use ops::*;

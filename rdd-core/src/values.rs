@@ -63,7 +63,7 @@ impl<T: Record + Send + Sync + 'static> Export<T> {
 
 impl<T: Record + Send + Sync> Parts for Export<T> {
     fn encode(&self, part: usize) -> Option<Result<Vec<u8>>> {
-        self.parts.get(part).map(|part| Ok(codec::encode_checked(part)?))
+        self.parts.get(part).map(|part| Ok(codec::encode_to_send(part)?))
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 use firesteel_rdd_core::{ClusterSettings, Error, Result, Secret};
 
 /// A new secret of 256 random bits.
-pub fn generate() -> Secret {
+pub(crate) fn generate() -> Secret {
     let [high, low]: [u128; 2] = rand::random();
     format!("{high:032x}{low:032x}").parse().expect("it is long enough")
 }

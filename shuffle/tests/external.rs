@@ -171,7 +171,7 @@ proptest! {
 
         let tape = Tape::record(&space, |keep| pairs.iter().cloned().try_for_each::<_, Result<()>>(keep))?;
         for _ in 0..2 {
-            prop_assert_eq!(&collect(|emit| tape.replay(|pair| emit(pair.clone()))), &pairs);
+            prop_assert_eq!(&collect(|emit| tape.replay(|pairs| pairs.iter().cloned().try_for_each(&mut *emit))), &pairs);
         }
         drop((sorter, tape));
         assert_nothing_is_left(&space);

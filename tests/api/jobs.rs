@@ -4,6 +4,7 @@ use std::{
     pin::pin,
     sync::{
         Arc, Mutex,
+        atomic::{AtomicU64, Ordering::SeqCst},
         mpsc::{Receiver, Sender, channel},
     },
     task::{self, Wake, Waker},
@@ -72,6 +73,29 @@ fn cancelling_stops_running_tasks_and_later_actions() {
     job.cancel();
     assert!(matches!(job.wait(), Ok((Err(Error::Cancelled { .. }), Err(Error::Cancelled { .. })))));
     assert_eq!(sc.range_with(0..9, 4).count(), Ok(9), "the cores are free again");
+}
+
+#[test]
+fn a_cancelled_filter_neither_finishes_its_batch_nor_is_cached_in_part() {
+    // With one thread, the second job waits for the cancelled task to end.
+    let sc = firesteel::builder().master("local[1]").build().unwrap();
+    let ((reached, has_reached), (resume, may_resume)) = (channel(), channel::<()>());
+    let (may_resume, calls) = (Arc::new(Mutex::new(may_resume)), Arc::new(AtomicU64::new(0)));
+    let counter = calls.clone();
+    let numbers = sc.range_with(0..1000u64, 1).filter(move |_| {
+        if counter.fetch_add(1, SeqCst) == 900 {
+            reached.send(()).unwrap();
+            let _ = may_resume.lock().unwrap().recv();
+        }
+        true
+    });
+    let job = numbers.cache().spawn(|rdd| rdd.count());
+    has_reached.recv_timeout(PATIENCE).unwrap();
+    job.cancel();
+    assert!(matches!(job.wait(), Err(Error::Cancelled { .. })));
+    drop(resume);
+    assert_eq!(numbers.count(), Ok(1000));
+    assert_eq!(calls.load(SeqCst), 901 + 1000);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::SeqCst},
 };
 
-use firesteel::{Error, dag_scheduler::Event, prelude::*};
+use firesteel::{Data, Error, Portable, dag_scheduler::Event, prelude::*};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_bytes::ByteBuf;
 
@@ -68,6 +68,35 @@ fn large_results_from_many_executors_are_refused_and_the_context_goes_on() {
     let large = numbers(&sc, 3, 3).map(|_| ByteBuf::from(vec![7; 40 << 20]));
     assert!(matches!(large.collect(), Err(Error::ResultTooLarge { .. })));
     assert_eq!((numbers(&sc, 6, 6).count(), events.lost().len()), (Ok(6), 0));
+}
+
+#[test]
+fn a_result_or_a_value_that_would_be_misread_is_refused_with_the_fix() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Sparse {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<u8>,
+    }
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Untagged {
+        Number(u8),
+    }
+    fn errors<T: Data + std::fmt::Debug>(sc: &Context, make: impl Fn() -> T + Portable) -> [Error; 3] {
+        let (broadcast, slices) = (sc.broadcast(make()), sc.parallelize([make()]));
+        [
+            numbers(sc, 2, 2).map(move |_| make()).collect().unwrap_err(),
+            numbers(sc, 2, 2).for_each(move |_| drop(T::clone(&broadcast))).unwrap_err(),
+            slices.for_each(drop).unwrap_err(),
+        ]
+    }
+    let sc = local_cluster(2).build().unwrap();
+    for (name, errors) in
+        [("Sparse", errors(&sc, || Sparse { note: None })), ("Untagged", errors(&sc, || Untagged::Number(1)))]
+    {
+        errors.into_iter().for_each(|error| assert_mentions(error, &[name, "SelfDescribing"]));
+    }
+    assert_eq!(numbers(&sc, 6, 6).count(), Ok(6));
 }
 
 /// Posts its name each time that an executor decodes it.

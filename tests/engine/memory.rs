@@ -85,6 +85,23 @@ fn a_result_past_the_limit_is_refused_before_it_is_built() {
 }
 
 #[test]
+fn a_take_is_held_to_the_limit_over_all_of_its_jobs() {
+    let sc = firesteel::builder().master("local[2]").max_result_size(1 << 20).build().unwrap();
+    let numbers = sc.range_with(0..1_000_000u64, 100);
+    assert!(matches!(numbers.take(usize::MAX), Err(Error::ResultTooLarge { limit: 1_048_576, .. })));
+    assert!(numbers.take(130_000).unwrap().into_iter().eq(0..130_000));
+}
+
+#[test]
+fn results_and_glommed_partitions_keep_no_spare_capacity() {
+    let Engine { sc, .. } = &Engine::new(2, ROOMY);
+    let stubs = sc.range_with(0..40, 2).map(|_| String::with_capacity(1 << 20) + "stub");
+    let room = |stubs: Vec<String>| stubs.iter().map(String::capacity).sum::<usize>();
+    assert_eq!([room(stubs.collect().unwrap()), room(stubs.take(40).unwrap())], [160, 160]);
+    assert_eq!(stubs.glom().map(room).sum(), Ok(160));
+}
+
+#[test]
 fn a_partition_past_the_limit_on_results_is_iterated_in_pages() {
     let sc = firesteel::builder().master("local[2]").max_result_size(100_000).strict().build().unwrap();
     let uneven = sc.range_with(0..90_000u64, 3).filter(|&n| !(30_010..60_000).contains(&n));

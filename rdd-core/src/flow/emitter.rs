@@ -77,6 +77,21 @@ impl<'a, T> Emitter<'a, T> {
         records.into_iter().try_for_each(|record| self.emit(record))
     }
 
+    /// Like [`emit_all`](Self::emit_all) for a long run, which fills each batch in a loop that can be vectorized.
+    #[inline]
+    pub(crate) fn emit_run(&mut self, mut records: impl Iterator<Item = T>) -> Flow {
+        if needs_drop::<T>() {
+            return self.emit_all(records);
+        }
+        loop {
+            self.batch.extend(records.by_ref().take(self.limit.saturating_sub(self.batch.len())));
+            if self.batch.len() < self.limit {
+                return Ok(());
+            }
+            self.flush()?;
+        }
+    }
+
     /// Emits all of a batch of a few kilobytes, and leaves its buffer for the next.
     pub(crate) fn emit_batch(&mut self, batch: &mut Vec<T>) -> Flow {
         if self.task.is_lazy { self.emit_all(batch.drain(..)) } else { self.push_all(batch) }

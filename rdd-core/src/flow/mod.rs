@@ -13,7 +13,7 @@ mod records;
 mod sink;
 mod stack;
 
-pub(crate) use batches::{BatchReader, Batches};
+pub(crate) use batches::{Batches, Few};
 pub use emitter::Emitter;
 pub use records::Records;
 pub(crate) use sink::{Around, ByReference, ByValue};

@@ -111,6 +111,19 @@ impl<T> Iterator for Records<T> {
         }
         self.batch.next().or_else(|| self.resume())
     }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, T) -> B>(mut self, mut total: B, mut f: F) -> B {
+        let task = self.task.clone();
+        let cancel = task.workspace().cancel_flag();
+        while let Some(first) = self.next() {
+            total = f(total, first);
+            if self.batch.len() > 0 {
+                total = std::mem::take(&mut self.batch).take_while(|_| !cancel.load(Relaxed)).fold(total, &mut f);
+            }
+        }
+        total
+    }
 }
 
 #[cold]

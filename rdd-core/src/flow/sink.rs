@@ -62,9 +62,13 @@ impl<'a, T> Lent<'a, T> {
         Ok(())
     }
 
+    /// Whether they are too few to be worth a batch, which flushes each operator after it. Filters leave such scraps.
+    pub(super) fn is_scrap(&self) -> bool {
+        self.records.len() <= 4
+    }
+
     pub(super) fn clone_into(&self, sink: &mut (impl Sink<T> + ?Sized)) -> Flow {
-        // A batch flushes each operator after it, which is too much ado for what a filter has left.
-        if self.records.len() <= 4 {
+        if self.is_scrap() {
             return self.records.iter().try_for_each(|record| sink.push((self.clone_one)(record)));
         }
         let mut clones = Vec::new();
@@ -80,7 +84,7 @@ impl<'a, T> Lent<'a, T> {
     }
 
     /// Some of the records.
-    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
+    pub(crate) fn part(&self, range: std::ops::Range<usize>) -> Self {
         Self { records: &self.records[range], ..*self }
     }
 }

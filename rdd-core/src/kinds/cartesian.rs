@@ -31,7 +31,9 @@ impl<T: Clone, U: Data> RddKind for CartesianRdd<T, U> {
         let right = Tape::record(task.workspace(), |keep| {
             self.right.read(partition % n, task, |record| keep(trimmed(record)))
         })?;
-        self.left.read_refs(partition / n, task, |x| right.replay(|y| out.emit((x.clone(), y.clone()))))
+        self.left.read_refs(partition / n, task, |x| {
+            right.replay(|ys| out.emit_run(ys.iter().map(|y| (x.clone(), y.clone()))))
+        })
     }
 
     fn dependencies(&self) -> Vec<Dependency> {

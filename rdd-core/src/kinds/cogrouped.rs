@@ -28,9 +28,10 @@ enum Input<T: 'static> {
 
 impl<K: Key, V: Data> Side<K, V> {
     pub(crate) fn new(parent: &Rdd<(K, V)>, partitioning: &Partitioning<K>) -> Self {
-        Self(Handle::new(match parent.partitioner() {
-            Some(own) if own == *partitioning => Input::InPlace(parent.clone()),
-            _ => Input::Shuffled(Shuffle::by_key(parent, partitioning, true)),
+        Self(Handle::new(if parent.is_placed_by(partitioning) {
+            Input::InPlace(parent.clone())
+        } else {
+            Input::Shuffled(Shuffle::by_key(parent, partitioning, true))
         }))
     }
 
@@ -48,7 +49,9 @@ impl<K: Key, V: Data> Side<K, V> {
             Input::InPlace(parent) if task.is_lazy => JoinSide::Stream(Box::new(|visit| {
                 parent.read(task.partition(), &task.in_bulk(), |pair| visit(&mut vec![pair]))
             })),
-            Input::InPlace(parent) => JoinSide::Stream(Box::new(|visit| parent.read_batches(&task.in_bulk(), visit))),
+            Input::InPlace(parent) => {
+                JoinSide::Stream(Box::new(|visit| parent.read_few(&task.in_bulk(), &mut |few| few.give_to(visit))))
+            }
             Input::Shuffled(shuffle) => JoinSide::Bucket(shuffle.fetch(task)?),
         })
     }

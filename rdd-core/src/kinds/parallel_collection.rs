@@ -36,7 +36,7 @@ impl<T: Data> RddKind for ParallelCollectionRdd<T> {
     fn compute(&self, partition: usize, _: &TaskContext, out: &mut Emitter<T>) -> Flow {
         match self.0.get(partition)? {
             Cow::Borrowed(slice) => out.emit_borrowed(slice),
-            Cow::Owned(slice) => out.emit_all(slice),
+            Cow::Owned(slice) => out.emit_run(slice.into_iter()),
         }
     }
 }

@@ -72,6 +72,6 @@ impl<N: Integer> RddKind for RangeRdd<N> {
         let positions = slice_of(len.into(), partition, partitions);
         // Every value fits in `N`, so its low bits come out right however the arithmetic wraps.
         let at = |position: u64| N::from_low_bits((start as u64).wrapping_add(position.wrapping_mul(step as u64)));
-        out.emit_all((positions.start as u64..positions.end as u64).map(at))
+        out.emit_run((positions.start as u64..positions.end as u64).map(at))
     }
 }

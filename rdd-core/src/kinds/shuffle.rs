@@ -116,7 +116,13 @@ impl Shuffle {
             let locate = |key: &K, hash| partitioning.locate(key, hash);
             let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
             writer.pause_for(pause.load(Relaxed));
-            parent.read_batches(task, &mut |batch| writer.write_all(batch))?;
+            parent.read_few(task, &mut |few| {
+                if writer.is_paused() {
+                    writer.pass_through(few.records())
+                } else {
+                    few.give_to(&mut |batch| writer.write_all(batch))
+                }
+            })?;
             pause.store(writer.advised_pause(), Relaxed);
             writer.finish()
         })

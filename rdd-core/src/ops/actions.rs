@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use firesteel_shuffle::stable_hash;
+use firesteel_shuffle::{codec::memory_size, stable_hash};
 
 use crate::{
-    call_site::operation,
+    call_site::{CallSite, operation},
     data::{Data, Key, Portable},
     error::{Error, Result},
     failure::Stop,
@@ -156,7 +156,7 @@ impl<T: Data> Rdd<T> {
             // Even with nothing to look at, an RDD that was given bad arguments says so.
             self.lineage().prepare_all()?;
             let (mut records, mut next, mut handover) = (Vec::new(), 0, Handover::default());
-            let mut is_careful = false;
+            let (mut is_careful, mut size, limit) = (false, 0, self.context().max_result_size());
             while records.len() < count && next < self.num_partitions() {
                 let end = if is_careful { next + 1 } else { (4 * next).clamp(1, self.num_partitions()) };
                 let missing = share(count - records.len());
@@ -168,8 +168,14 @@ impl<T: Data> Rdd<T> {
                 }
                 let found = found?;
                 handover.check(self.lineage())?;
+                let kept = records.len();
                 records = concatenate([records].into_iter().chain(found).collect());
                 records.truncate(count);
+                // Each job is within the limit, but together they may not be.
+                size += records[kept..].iter().map(memory_size).sum::<usize>() as u64;
+                if size > limit {
+                    return Err(Error::ResultTooLarge { action: CallSite::current("take"), limit });
+                }
                 next = end;
             }
             Ok(records)

@@ -13,6 +13,9 @@ use crate::{
     rdd::Rdd,
 };
 
+/// The table starts with room for a key for each pair, but pairs may have few keys between them.
+const MOST_KEYS_EXPECTED: usize = 1 << 22;
+
 impl<K: Key, V: Clone> Rdd<(K, V)> {
     /// [`join`](Self::join) with no shuffle. This RDD keeps its order and its partitioner.
     ///
@@ -56,7 +59,7 @@ impl<K: Key, V: Clone> Rdd<(K, V)> {
         let to_collect = small.clone();
         let deferred = Deferred::new(move || {
             let pairs = to_collect.collect()?;
-            let mut table = foldhash::HashMap::<K, Partners<W>>::with_capacity(pairs.len());
+            let mut table = foldhash::HashMap::<K, Partners<W>>::with_capacity(pairs.len().min(MOST_KEYS_EXPECTED));
             for (key, value) in pairs {
                 table.entry(key).or_insert(Partners::Many(Vec::new())).push(value);
             }

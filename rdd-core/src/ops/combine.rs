@@ -70,10 +70,6 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         default_partitioning(&[self.placement(), other.placement()])
     }
 
-    pub(super) fn is_placed_by(&self, partitioning: &Partitioning<K>) -> bool {
-        self.partitioner().as_ref() == Some(partitioning)
-    }
-
     /// Moves each pair to its key's partition, unless it is there already.
     ///
     /// ```

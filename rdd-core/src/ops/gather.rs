@@ -1,6 +1,6 @@
 //! Gathering a partition's records for the driver, within the limit on results.
 
-use firesteel_shuffle::codec::memory_size;
+use firesteel_shuffle::codec::{memory_size, trimmed};
 
 use crate::{
     data::Data,
@@ -42,7 +42,7 @@ impl<T: Data> Gatherer<'_, T> {
 impl<T: Data> Sink<T> for Gatherer<'_, T> {
     fn push(&mut self, record: T) -> Flow {
         if self.admit(std::slice::from_ref(&record))? == 1 {
-            self.records.push(record);
+            self.records.push(trimmed(record));
         }
         self.wants_more()
     }

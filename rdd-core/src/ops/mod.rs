@@ -15,6 +15,7 @@ mod fallible;
 mod gather;
 mod histogram;
 mod join;
+mod key_range;
 mod local_iter;
 mod narrow;
 mod order;
@@ -34,5 +35,3 @@ mod zip;
 pub use histogram::Histogram;
 pub use stats::Stats;
 pub use streaming_groups::Values;
-
-pub use crate::kinds::Integer;

@@ -1,4 +1,6 @@
-//! Transformations of one record at a time.
+//! Transformations that need no shuffle, and no iterator over a partition.
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::{
     call_site::operation,
@@ -39,8 +41,18 @@ impl<T> Rdd<T> {
 
     /// Emits those records of the task's partition that `keep` accepts. It sees each once, in order.
     #[inline]
-    pub(super) fn filter_into(&self, task: &TaskContext, out: &mut Emitter<T>, keep: impl FnMut(&T) -> bool) -> Flow {
-        self.compute(task.partition(), task, &mut Filter { keep, out, is_lazy: task.is_lazy })
+    pub(super) fn filter_into(
+        &self,
+        task: &TaskContext,
+        out: &mut Emitter<T>,
+        mut keep: impl FnMut(&T) -> bool,
+    ) -> Flow {
+        // It may be slow, so a cancelled task, whose output is of no use, does not go on calling it to the end of a batch.
+        let cancel = task.workspace().cancel_flag();
+        let keep = move |record: &T| !cancel.load(Relaxed) && keep(record);
+        self.compute(task.partition(), task, &mut Filter { keep, out, is_lazy: task.is_lazy })?;
+        // What is left of a cancelled task's partition must not be cached as the whole.
+        task.check()
     }
 
     /// Replaces each record with what `f` makes of it, if anything.

@@ -1,21 +1,15 @@
-//! The forms of sorting, and reading a range of sorted keys.
+//! The forms of sorting.
 
-use std::{
-    cmp::Ordering,
-    ops::{Bound, RangeBounds},
-};
-
-use firesteel_shuffle::stable_hash;
+use std::cmp::Ordering;
 
 use crate::{
     call_site::operation,
     data::{Data, Key, Portable},
     partitioner::{IntoPartitioning, Partitioning},
     rdd::Rdd,
-    ship::share,
 };
 
-fn descending<K: Ord>(a: &K, b: &K) -> Ordering {
+pub(super) fn descending<K: Ord>(a: &K, b: &K) -> Ordering {
     b.cmp(a)
 }
 
@@ -156,6 +150,19 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
         self.sort_by_key_with(self.default_ranges())
     }
 
+    /// Sorts pairs by key, ascending, into `partitions` ranges. The sort is not stable.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// assert_eq!(sc.parallelize([('b', 1), ('a', 2)]).sort_by_key_with(2).glom().collect()?, [[('a', 2)], [('b', 1)]]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort_by_key_with(&self, partitions: usize) -> Self {
+        let _operation = operation("sort_by_key_with");
+        self.sort_by_key_cmp_with(partitions, K::cmp)
+    }
+
     /// [`sort_by_key`](Self::sort_by_key), descending.
     ///
     /// ```
@@ -182,6 +189,23 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
         self.sort_by_key_cmp_with(partitions, descending::<K>)
     }
 
+    /// Moves each pair to its key's partition, and sorts each partition by key.
+    ///
+    /// ```
+    /// # let sc = firesteel::builder().strict().build()?;
+    /// let sorted = sc.parallelize([('b', 1), ('a', 2)]).repartition_and_sort_within_partitions(1);
+    /// assert_eq!(sorted.collect()?, [('a', 2), ('b', 1)]);
+    /// # Ok::<_, firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn repartition_and_sort_within_partitions(&self, partitioner: impl IntoPartitioning<K>) -> Self
+    where
+        K: Key,
+    {
+        let _operation = operation("repartition_and_sort_within_partitions");
+        self.sort_within(partitioner.into_partitioning(), |a, b| a.0.cmp(&b.0))
+    }
+
     /// A partitioner that cuts keys into ascending ranges, with about as many of this RDD's in each.
     ///
     /// ```
@@ -194,38 +218,5 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     pub fn range_partitioner(&self, partitions: usize) -> Partitioning<K> {
         let _operation = operation("range_partitioner");
         self.range_partitioner_cmp(partitions, K::cmp)
-    }
-}
-
-impl<K: Key + Ord, V> Rdd<(K, V)> {
-    /// Keeps the pairs whose keys are in `range`. If they are sorted by key, partitions outside it are not computed.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// let sorted = sc.parallelize([('c', 3), ('a', 1), ('b', 2)]).sort_by_key();
-    /// assert_eq!(sorted.filter_by_range('b'..='z').collect()?, [('b', 2), ('c', 3)]);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn filter_by_range(&self, range: impl RangeBounds<K>) -> Self {
-        let _operation = operation("filter_by_range");
-        let range = share((range.start_bound().cloned(), range.end_bound().cloned()));
-        let (ranges, is_descending) = match self.partitioner() {
-            Some(ranges) if ranges.has_ranges_by(K::cmp) => (ranges, share(false)),
-            Some(ranges) if ranges.has_ranges_by(descending::<K>) => (ranges, share(true)),
-            _ => return self.filter(move |(key, _)| range.contains(key)),
-        };
-        self.derive(false, move |parent, task, out| {
-            let partition_of = |bound: &Bound<K>| match bound {
-                Bound::Included(key) | Bound::Excluded(key) => ranges.locate(key, stable_hash(key)).map(Some),
-                Bound::Unbounded => Ok(None),
-            };
-            let (first, last) = if *is_descending { (&range.1, &range.0) } else { (&range.0, &range.1) };
-            let partitions = partition_of(first)?.unwrap_or(0)..=partition_of(last)?.unwrap_or(usize::MAX);
-            if !partitions.contains(&task.partition()) {
-                return Ok(());
-            }
-            parent.filter_into(task, out, |(key, _)| range.contains(key))
-        })
     }
 }

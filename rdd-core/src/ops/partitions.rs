@@ -1,11 +1,14 @@
 //! Transformations of whole partitions, and changing how many there are.
 
-use firesteel_shuffle::{Purpose, Slice, codec::memory_size};
+use firesteel_shuffle::{
+    Purpose, Slice,
+    codec::{memory_size, trimmed},
+};
 
 use crate::{
     call_site::operation,
     data::{Data, Portable},
-    flow::Records,
+    flow::{Few, Records},
     kinds::{CoalescedRdd, Shuffle, ShuffledRdd, emit_unordered},
     partitioner::IntoPartitioning,
     rdd::Rdd,
@@ -122,8 +125,8 @@ impl<T: Data> Rdd<T> {
         self.derive(false, |parent, task, out| {
             let budget = task.workspace().budget();
             let (mut records, mut size, mut memory) = (Vec::new(), 0, budget.reservation(Purpose::Work));
-            parent.read_batches(task, &mut |batch| {
-                size += batch.iter().map(memory_size).sum::<usize>();
+            parent.read_few(task, &mut |few| {
+                size += few.records().iter().map(memory_size).sum::<usize>();
                 if size > budget.value_limit() {
                     return Err(task.fail_for_good(
                         "a partition does not fit in memory. Stream it with `map_partitions`, use more partitions, or \
@@ -133,7 +136,10 @@ impl<T: Data> Rdd<T> {
                 if size > memory.bytes() {
                     memory.set(size + size / 8);
                 }
-                records.append(batch);
+                match few {
+                    Few::Owned(batch) => records.extend(batch.drain(..).map(trimmed)),
+                    Few::Lent(lent) => records.extend_from_slice(lent),
+                }
                 Ok(())
             })?;
             out.emit(records)

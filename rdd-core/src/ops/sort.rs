@@ -16,29 +16,13 @@ use crate::{
     flow::Emitter,
     handles::Deferred,
     kinds::{Shuffle, ShuffledRdd},
-    partitioner::{Bounds, IntoPartitioning, Partitioning, Ranges, Sample},
+    partitioner::{Bounds, Partitioning, Ranges, Sample},
     rdd::Rdd,
     ship::share,
     task::TaskContext,
 };
 
 impl<K: Data, V: Data> Rdd<(K, V)> {
-    /// Sorts pairs by key, ascending, into `partitions` ranges. The sort is not stable.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// assert_eq!(sc.parallelize([('b', 1), ('a', 2)]).sort_by_key_with(2).glom().collect()?, [[('a', 2)], [('b', 1)]]);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn sort_by_key_with(&self, partitions: usize) -> Self
-    where
-        K: Ord,
-    {
-        let _operation = operation("sort_by_key_with");
-        self.sort_by_key_cmp_with(partitions, K::cmp)
-    }
-
     /// Sorts pairs by key in the order of `compare`, into `partitions` ranges. The sort is not stable.
     ///
     /// The first action on the result also samples this RDD, to choose the ranges.
@@ -86,23 +70,6 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
     ) -> Partitioning<K> {
         let _operation = operation("range_partitioner_cmp");
         Partitioning::new(partitions, self.ranges(partitions, compare))
-    }
-
-    /// Moves each pair to its key's partition, and sorts each partition by key.
-    ///
-    /// ```
-    /// # let sc = firesteel::builder().strict().build()?;
-    /// let sorted = sc.parallelize([('b', 1), ('a', 2)]).repartition_and_sort_within_partitions(1);
-    /// assert_eq!(sorted.collect()?, [('a', 2), ('b', 1)]);
-    /// # Ok::<_, firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn repartition_and_sort_within_partitions(&self, partitioner: impl IntoPartitioning<K>) -> Self
-    where
-        K: Key + Ord,
-    {
-        let _operation = operation("repartition_and_sort_within_partitions");
-        self.sort_within(partitioner.into_partitioning(), |a, b| a.0.cmp(&b.0))
     }
 
     /// Moves each pair to its key's partition, and sorts each partition in the order of `compare`.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use firesteel_shuffle::Layout;
+
 use crate::{
     call_site::operation,
     context::Context,
@@ -11,7 +13,7 @@ use crate::{
 };
 
 /// Far more than any job needs, and few enough that a slip of the keyboard is refused before it fills memory.
-const MOST_PARTITIONS: usize = 1 << 24;
+const MOST_PARTITIONS: usize = Layout::MOST_REDUCERS;
 
 impl Context {
     /// An RDD of records that the driver has, in a partition for each core.
@@ -114,7 +116,7 @@ impl Context {
     }
 
     /// What `make` returns, if `partitions` is a sensible count.
-    pub(crate) fn with_partitions<T>(&self, partitions: usize, make: impl FnOnce() -> Rdd<T>) -> Rdd<T> {
+    fn with_partitions<T>(&self, partitions: usize, make: impl FnOnce() -> Rdd<T>) -> Rdd<T> {
         if (1..=MOST_PARTITIONS).contains(&partitions) {
             return make();
         }

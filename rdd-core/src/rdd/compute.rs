@@ -4,7 +4,7 @@ use super::{Rdd, node::Node};
 use crate::{
     data::Data,
     failure::Flow,
-    flow::{Around, BatchReader, Batches, ByReference, ByValue, Records, Sink, with_room},
+    flow::{Around, Batches, ByReference, ByValue, Few, Records, Sink, with_room},
     task::{AccumulatorPresence, Frame, TaskContext, UpdateOrigin},
 };
 
@@ -45,14 +45,14 @@ impl<T> Rdd<T> {
 }
 
 impl<T: Data> Rdd<T> {
-    /// Hands the task's partition to `take` a few kilobytes at a time.
-    pub(crate) fn read_batches(&self, task: &TaskContext, take: &mut dyn FnMut(&mut Vec<T>) -> Flow) -> Flow {
-        Batches::run(BatchReader::Takes(take), |sink| self.compute(task.partition(), task, sink))
+    /// Hands the task's partition to `reader` a few kilobytes at a time.
+    pub(crate) fn read_few(&self, task: &TaskContext, reader: &mut dyn FnMut(Few<T>) -> Flow) -> Flow {
+        Batches::run(reader, |sink| self.compute(task.partition(), task, sink))
     }
 
-    /// Like [`read_batches`](Self::read_batches), but cached records need no cloning.
+    /// [`read_few`](Self::read_few) for a reader that only looks.
     pub(crate) fn read_slices(&self, task: &TaskContext, look: &mut dyn FnMut(&[T]) -> Flow) -> Flow {
-        Batches::run(BatchReader::Looks(look), |sink| self.compute(task.partition(), task, sink))
+        self.read_few(task, &mut |few| look(few.records()))
     }
 }
 

@@ -108,6 +108,10 @@ impl<K: 'static, V> Rdd<(K, V)> {
     pub fn partitioner(&self) -> Option<Partitioning<K>> {
         self.0.plan().partitioner.as_ref()?.of_keys()
     }
+
+    pub(crate) fn is_placed_by(&self, partitioning: &Partitioning<K>) -> bool {
+        self.partitioner().as_ref() == Some(partitioning)
+    }
 }
 
 impl<T> Clone for Rdd<T> {

@@ -23,7 +23,7 @@ trait Encodable: Any + Send {
 
 impl<T: Serialize + DeserializeOwned + Send + 'static> Encodable for T {
     fn encode(&self) -> Result<Vec<u8>, Error> {
-        codec::encode_checked(self)
+        codec::encode_to_send(self)
     }
 }
 

@@ -58,6 +58,19 @@ pub fn encode_checked<T: Record>(value: &T) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Encodes one of the user's values for a reader that is waiting to [`decode`] it, and will find out if it cannot.
+pub fn encode_to_send<T: Record>(value: &T) -> Result<Vec<u8>> {
+    let survey = readable_survey(value)?;
+    let mut bytes = Vec::with_capacity(survey.heap);
+    compact::append(&mut bytes, value).map(|()| bytes)
+}
+
+#[inline(always)]
+fn readable_survey<T: Serialize>(value: &T) -> Result<probe::Survey> {
+    let survey = probe::survey(value);
+    if survey.omits_a_field { Err(compact::error::<T>("it leaves out a field")) } else { Ok(survey) }
+}
+
 /// Encodes records, and reads back the first of each shape to make sure that it can.
 pub struct Encoder<T> {
     last_shape: Option<u128>,
@@ -79,10 +92,7 @@ impl<T: Record> Encoder<T> {
     pub fn encode(&mut self, record: &T, bytes: &mut Vec<u8>) -> Result<()> {
         let start = bytes.len();
         compact::append(bytes, record)?;
-        let survey = probe::survey(record);
-        if survey.omits_a_field {
-            return Err(compact::error::<T>("it leaves out a field"));
-        }
+        let survey = readable_survey(record)?;
         if self.last_shape != Some(survey.shape) {
             self.prove(survey.shape, &bytes[start..])?;
         }

@@ -71,13 +71,18 @@ where
     /// How many records the shuffle's next map task should pass through before it tries combining.
     pub fn advised_pause(&self) -> usize {
         let hardly_repeat = self.misses >= LEAST_EVIDENCE && self.misses > self.lookups - self.lookups / 64;
-        if self.pause_left == 0 && hardly_repeat { PAUSE } else { self.pause_left }
+        if !self.is_paused() && hardly_repeat { PAUSE } else { self.pause_left }
+    }
+
+    /// Whether it would [pass the next pairs through](Self::pass_through), and so need not own them.
+    pub fn is_paused(&self) -> bool {
+        self.pause_left > 0
     }
 
     /// Takes all of a batch of pairs. The more come at once, the more their cache misses overlap.
     pub fn write_all(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
-        if self.pause_left > 0 {
-            return self.pass_through(batch);
+        if self.is_paused() {
+            return self.pass_through(batch).map(|()| batch.clear());
         }
         self.lookups += batch.len();
         if !self.table.is_large() {
@@ -103,8 +108,9 @@ where
         Ok(())
     }
 
+    /// Writes pairs without combining them.
     #[inline(never)]
-    fn pass_through(&mut self, batch: &mut Vec<(K, V)>) -> Result<(), E> {
+    pub fn pass_through(&mut self, batch: &[(K, V)]) -> Result<(), E> {
         self.pause_left = self.pause_left.saturating_sub(batch.len());
         let (mut routes, mut fingerprint) = (vec![Route::default(); batch.len()], self.fingerprint);
         for ((key, value), route) in batch.iter().zip(&mut routes) {
@@ -113,9 +119,7 @@ where
             *route = Route::in_bucket((self.partition)(key, hash)?, hash);
         }
         self.fingerprint = fingerprint;
-        self.runs.push_all(&mut self.values, batch, &routes, Form::Values)?;
-        batch.clear();
-        Ok(())
+        Ok(self.runs.push_all(&mut self.values, batch, &routes, Form::Values)?)
     }
 
     #[inline(never)]

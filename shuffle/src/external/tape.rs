@@ -34,11 +34,11 @@ impl<T: Record> Tape<T> {
         Ok(Self { head, tail: tail.map(Spool::finish).transpose()?.unwrap_or_default(), _memory: memory })
     }
 
-    /// Visits the records in order.
+    /// Visits the records in order, many at a time where they are in memory.
     #[inline]
-    pub fn replay<E: From<Error>>(&self, mut visit: impl FnMut(&T) -> Result<(), E>) -> Result<(), E> {
-        self.head.iter().try_for_each(&mut visit)?;
+    pub fn replay<E: From<Error>>(&self, mut visit: impl FnMut(&[T]) -> Result<(), E>) -> Result<(), E> {
+        visit(&self.head)?;
         self.tail.first().map_or(Ok(()), Block::check_file)?;
-        self.tail.iter().try_for_each(|block| block.for_each(|record| visit(&record)))
+        self.tail.iter().try_for_each(|block| block.for_each(|record| visit(&[record])))
     }
 }
