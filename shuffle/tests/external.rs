@@ -257,19 +257,34 @@ fn a_refused_record_leaves_no_trace() {
     assert_eq!(collect::<Sparse>(|emit| blocks.iter().try_for_each(|block| block.for_each(&mut *emit))), records);
 }
 
+/// Whether a map task that groups `keys` advises a pause, and how many records it writes.
+fn combine(starts_paused: bool, keys: impl Iterator<Item = u32>) -> (bool, u64) {
+    let (space, layout) = (Workspace::with_budget(1 << 30).unwrap(), Layout { maps: 2, reducers: 1, is_sliced: true });
+    let mut writer = CombiningWriter::new(&space, layout, &Group, |_: &u32, _| Ok::<_, Error>(0));
+    if starts_paused {
+        writer.pause();
+    }
+    for batch in Vec::from_iter(keys.map(|key| (key, ()))).chunks(100) {
+        writer.write_all(&mut batch.to_vec()).unwrap();
+    }
+    (writer.advises_pause(), writer.finish().unwrap().records)
+}
+
 #[test]
 fn a_small_map_task_tells_the_next_whether_combining_pays() {
-    let space = Workspace::with_budget(1 << 30).unwrap();
-    let run = |pause, keys: u32| {
-        let layout = Layout { maps: 2, reducers: 1, is_sliced: true };
-        let mut writer = CombiningWriter::new(&space, layout, &Group, |_: &u32, _| Ok::<_, Error>(0));
-        writer.pause_for(pause);
-        writer.write_all(&mut (0..4000).map(|n| (n % keys, n)).collect()).unwrap();
-        (writer.advised_pause(), writer.finish().unwrap().records)
-    };
-    assert_eq!(run(0, 2000), (0, 2000));
-    let (pause, _) = run(0, 4000);
-    assert_eq!(run(pause, 2000), (pause - 4000, 4000));
+    assert_eq!(combine(false, (0..4000).map(|n| n % 2000)), (false, 2000));
+    assert_eq!(combine(false, 0..4000), (true, 4000));
+    assert_eq!(combine(true, 0..4000), (true, 4000));
+    assert_eq!(combine(true, (0..1000).map(|n| n % 2)), (false, 1000));
+}
+
+#[test]
+fn combining_resumes_when_keys_turn_out_to_repeat() {
+    let written = |starts_paused, keys: u32| combine(starts_paused, (0..400_000).map(|n| n % keys)).1;
+    assert!(written(true, 1) < 2000);
+    assert!(written(true, 2000) < 10_000);
+    // The first review finds no repeat among these.
+    assert!(written(false, 20_000) < 100_000);
 }
 
 #[test]

@@ -82,19 +82,19 @@ fn a_cancelled_filter_neither_finishes_its_batch_nor_is_cached_in_part() {
     let ((reached, has_reached), (resume, may_resume)) = (channel(), channel::<()>());
     let (may_resume, calls) = (Arc::new(Mutex::new(may_resume)), Arc::new(AtomicU64::new(0)));
     let counter = calls.clone();
-    let numbers = sc.range_with(0..1000u64, 1).filter(move |_| {
+    let numbers = sc.range_with(0..1000u64, 1).filter(move |n| {
         if counter.fetch_add(1, SeqCst) == 900 {
             reached.send(()).unwrap();
             let _ = may_resume.lock().unwrap().recv();
         }
-        true
+        *n == 999
     });
     let job = numbers.cache().spawn(|rdd| rdd.count());
     has_reached.recv_timeout(PATIENCE).unwrap();
     job.cancel();
     assert!(matches!(job.wait(), Err(Error::Cancelled { .. })));
     drop(resume);
-    assert_eq!(numbers.count(), Ok(1000));
+    assert_eq!(numbers.count(), Ok(1));
     assert_eq!(calls.load(SeqCst), 901 + 1000);
 }
 

@@ -112,7 +112,7 @@ pub fn for_scalars() -> Cases<u64> {
         case(
             "mean",
             |i| Ok(Answer::about(i.records.mean()?.expect("there are records"), 1.0)),
-            |i| Answer::about(mean(&i.records, |x| x), 1.0),
+            |i| Answer::about(i.records.par_iter().map(|n| *n as f64).sum::<f64>() / i.records.len() as f64, 1.0),
         ),
         case(
             "stats",
@@ -121,8 +121,11 @@ pub fn for_scalars() -> Cases<u64> {
                 Ok(Answer::about(stats.stdev() + stats.min + stats.max, 1.0))
             },
             |i| {
-                let ((min, max), middle) = (extremes(&i.records), mean(&i.records, |x| x));
-                Answer::about(mean(&i.records, |x| (x - middle).powi(2)).sqrt() + min + max, 1.0)
+                let merge = |a: [f64; 4], b: [f64; 4]| [a[0] + b[0], a[1] + b[1], a[2].min(b[2]), a[3].max(b[3])];
+                let each = i.records.par_iter().map(|n| *n as f64).map(|x| [x, x * x, x, x]);
+                let [sum, squares, min, max] = each.reduce(|| [0.0, 0.0, f64::MAX, f64::MIN], merge);
+                let count = i.records.len() as f64;
+                Answer::about((squares / count - (sum / count).powi(2)).sqrt() + min + max, 1.0)
             },
         ),
         case(
@@ -180,10 +183,6 @@ fn least<'a, T: Sync, X: View>(records: &'a [T], view: impl Fn(&'a T) -> X + Syn
 
 fn first_large(numbers: &[u64]) -> Option<&u64> {
     map_parts(numbers, |_, part| part.iter().find(|n| **n >= 1 << 32)).into_iter().flatten().next()
-}
-
-fn mean(numbers: &[u64], of: impl Fn(f64) -> f64 + Sync) -> f64 {
-    numbers.par_iter().map(|n| of(*n as f64)).sum::<f64>() / numbers.len() as f64
 }
 
 fn extremes(numbers: &[u64]) -> (f64, f64) {

@@ -73,15 +73,7 @@ pub fn for_numbers() -> Cases<(u64, u64)> {
         case(
             "reduce_by_key, zip_with_unique_id",
             |i| fold(&i.records.reduce_by_key(u64::max).zip_with_unique_id(), |answer, (pair, _)| answer.with(pair)),
-            |i| {
-                // The numbers must be the same on every run, so each table is put in order.
-                let in_order = |table| {
-                    let mut pairs = Vec::from_iter(table);
-                    pairs.sort_unstable();
-                    Answer::of(pairs)
-                };
-                reduce_into(i, view, u64::max, in_order).into_iter().sum()
-            },
+            |i| reduced(i, view, u64::max),
         ),
     ]
 }

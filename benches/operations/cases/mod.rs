@@ -1,8 +1,8 @@
 //! What is timed, and on which shapes.
 //!
 //! Every type of record compiles an operation again. So the main paths run on every shape, those that treat records
-//! which own memory differently run on two, and the rest run on one. A `_with` or `_cmp` form is timed through the
-//! short form that calls it.
+//! which own memory differently run on two, and the rest run on one. Forms that only call one another, such as `join`
+//! and `join_with`, are timed once.
 
 mod actions;
 mod by_key;

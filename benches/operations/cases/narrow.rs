@@ -35,6 +35,7 @@ pub fn for_numbers() -> Cases<(u64, u64)> {
     vec![
         case("try_map", |i| answer(&i.records.try_map(|pair| Ok(halve(pair)))), halved),
         case("map_init", |i| answer(&i.records.map_init(|| (), |(), pair| halve(pair))), halved),
+        case("try_map_init", |i| answer(&i.records.try_map_init(|| Ok(()), |(), pair| Ok(halve(pair)))), halved),
         case("map_values", |i| answer(&i.records.map_values(|n| n / 2)), halved),
         case("try_map_values", |i| answer(&i.records.try_map_values(|n| Ok(n / 2))), halved),
         case("keys", |i| answer(&i.records.keys()), |i| scan(&i.records, |part| Answer::of(part.iter().map(|p| p.0)))),
@@ -49,6 +50,21 @@ pub fn for_numbers() -> Cases<(u64, u64)> {
         case("flat_map", |i| answer(&i.records.flat_map(double)), doubled),
         case("try_flat_map", |i| answer(&i.records.try_flat_map(|pair| Ok(double(pair).map(anyhow::Ok)))), doubled),
         case("flat_map_values", |i| answer(&i.records.flat_map_values(|n| [n, n / 2])), doubled),
+        case(
+            "try_flat_map_values",
+            |i| answer(&i.records.try_flat_map_values(|n| Ok([n, n / 2].map(anyhow::Ok)))),
+            doubled,
+        ),
+        case(
+            "try_flat_map_into",
+            |i| {
+                answer(&i.records.try_flat_map_into(|pair, out| {
+                    out.extend(double(pair));
+                    Ok(())
+                }))
+            },
+            doubled,
+        ),
         case("flat_map_into", |i| answer(&i.records.flat_map_into(|pair, out| out.extend(double(pair)))), doubled),
         case(
             "try_map_partitions",

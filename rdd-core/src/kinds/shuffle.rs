@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use firesteel_shuffle::{
@@ -111,11 +111,13 @@ impl Shuffle {
     where
         A: Aggregator<V, Combiner: Data> + Portable,
     {
-        let (partitioning, pause) = (partitioning.clone(), share(AtomicUsize::new(0)));
+        let (partitioning, pause) = (partitioning.clone(), share(AtomicBool::new(false)));
         Self::new(parent, partitioning.num_partitions(), true, move |parent, layout, task| {
             let locate = |key: &K, hash| partitioning.locate(key, hash);
             let mut writer = CombiningWriter::new(task.workspace(), layout, &aggregator, locate);
-            writer.pause_for(pause.load(Relaxed));
+            if pause.load(Relaxed) {
+                writer.pause();
+            }
             parent.read_few(task, &mut |few| {
                 if writer.is_paused() {
                     writer.pass_through(few.records())
@@ -123,7 +125,7 @@ impl Shuffle {
                     few.give_to(&mut |batch| writer.write_all(batch))
                 }
             })?;
-            pause.store(writer.advised_pause(), Relaxed);
+            pause.store(writer.advises_pause(), Relaxed);
             writer.finish()
         })
     }

@@ -2,11 +2,15 @@
 //!
 //! A table that rarely finds its key only adds cache misses to the cost of writing every record anyway. So each time
 //! the table doubles, its hit rate is compared with what a modest number of distinct keys would give. If it is lower,
-//! records pass straight through for a while. Small map tasks end before that, so each hands what it has seen to the next.
+//! records pass straight through, until a sample of their keys shows that they repeat after all. Small map tasks end
+//! before the first look, so each hands what it has seen to the next.
 
 use std::hash::Hash;
 
-use super::table::Table;
+use super::{
+    repeats::{FEW_KEYS, Repeats},
+    table::Table,
+};
 use crate::{
     aggregator::Aggregator,
     batch::Batch,
@@ -24,12 +28,6 @@ const FIRST_REVIEW: usize = 1 << 13;
 /// How many keys a whole map task must have had for its hit rate to say anything about the next.
 const LEAST_EVIDENCE: usize = 1 << 10;
 
-/// Up to about this many distinct keys, a lookup costs less than shuffling the record.
-const FEW_KEYS: usize = 1 << 18;
-
-/// How many records pass through before combining gets another try.
-const PAUSE: usize = 1 << 22;
-
 /// Writes one map task's pairs, combining those with equal keys where that is worth it.
 ///
 /// Reducers read its output with [`ExternalAggregator::insert_slice`](crate::ExternalAggregator::insert_slice).
@@ -45,7 +43,10 @@ pub struct CombiningWriter<'a, K, V, A: Aggregator<V>, P> {
     /// Since the last review.
     lookups: usize,
     misses: usize,
-    pause_left: usize,
+    /// The table's least size at a review.
+    first_review: usize,
+    /// While records pass through, what is known of their keys.
+    pause: Option<Repeats>,
 }
 
 impl<'a, K, V, A, P, E> CombiningWriter<'a, K, V, A, P>
@@ -59,24 +60,40 @@ where
     /// A writer for one map task. `partition` gets a key and its [`stable_hash`], and names its reducer.
     pub fn new(space: &Workspace, layout: Layout, aggregator: &'a A, partition: P) -> Self {
         let (table, runs) = (Table::new(space), RunWriter::new(space, layout));
-        let (values, combiners, fingerprint, lookups, misses, pause_left) = Default::default();
-        Self { aggregator, partition, table, runs, values, combiners, fingerprint, lookups, misses, pause_left }
+        let (values, combiners, fingerprint, lookups, misses, pause) = Default::default();
+        let first_review = FIRST_REVIEW;
+        Self {
+            aggregator,
+            partition,
+            table,
+            runs,
+            values,
+            combiners,
+            fingerprint,
+            lookups,
+            misses,
+            first_review,
+            pause,
+        }
     }
 
-    /// Starts by passing this many records through, as an earlier map task [advised](Self::advised_pause).
-    pub fn pause_for(&mut self, records: usize) {
-        self.pause_left = records;
+    /// Passes records through until their keys are seen to repeat. A map task starts so if an earlier one
+    /// [advised](Self::advises_pause) it.
+    pub fn pause(&mut self) {
+        self.pause = Some(Repeats::default());
     }
 
-    /// How many records the shuffle's next map task should pass through before it tries combining.
-    pub fn advised_pause(&self) -> usize {
-        let hardly_repeat = self.misses >= LEAST_EVIDENCE && self.misses > self.lookups - self.lookups / 64;
-        if !self.is_paused() && hardly_repeat { PAUSE } else { self.pause_left }
+    /// Whether the shuffle's next map task should start paused.
+    pub fn advises_pause(&self) -> bool {
+        match &self.pause {
+            Some(repeats) => repeats.are_rare_in(LEAST_EVIDENCE),
+            None => self.misses >= LEAST_EVIDENCE && self.misses > self.lookups - self.lookups / 64,
+        }
     }
 
     /// Whether it would [pass the next pairs through](Self::pass_through), and so need not own them.
     pub fn is_paused(&self) -> bool {
-        self.pause_left > 0
+        self.pause.is_some()
     }
 
     /// Takes all of a batch of pairs. The more come at once, the more their cache misses overlap.
@@ -111,12 +128,18 @@ where
     /// Writes pairs without combining them.
     #[inline(never)]
     pub fn pass_through(&mut self, batch: &[(K, V)]) -> Result<(), E> {
-        self.pause_left = self.pause_left.saturating_sub(batch.len());
+        let repeats = self.pause.get_or_insert_default();
         let (mut routes, mut fingerprint) = (vec![Route::default(); batch.len()], self.fingerprint);
         for ((key, value), route) in batch.iter().zip(&mut routes) {
             let hash = stable_hash(key);
+            repeats.note(hash);
             fingerprint = fingerprint.wrapping_add(digest_onto(hash, value));
             *route = Route::in_bucket((self.partition)(key, hash)?, hash);
+        }
+        repeats.count(batch.len());
+        if repeats.are_common() {
+            // Keys that come round in turn give no hit until the table has them all.
+            (self.pause, self.first_review, self.lookups, self.misses) = (None, FEW_KEYS, 0, 0);
         }
         self.fingerprint = fingerprint;
         Ok(self.runs.push_all(&mut self.values, batch, &routes, Form::Values)?)
@@ -132,10 +155,10 @@ where
         let keys = self.table.len();
         if self.table.is_overfull() {
             self.flush_and_review()?;
-        } else if keys >= FIRST_REVIEW && keys.is_power_of_two() {
+        } else if keys >= self.first_review && keys.is_power_of_two() {
             // Drawn evenly from `FEW_KEYS`, a key would be among those seen about `keys / FEW_KEYS` of the time.
             if self.take_hit_rate() < (keys as f64 / FEW_KEYS as f64).min(0.5) {
-                self.pause_left = PAUSE;
+                self.pause();
                 self.flush()?;
             }
         }
@@ -151,7 +174,7 @@ where
     #[cold]
     fn flush_and_review(&mut self) -> Result<(), E> {
         if self.take_hit_rate() < 0.5 {
-            self.pause_left = PAUSE;
+            self.pause();
         }
         self.flush()
     }

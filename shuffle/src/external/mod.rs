@@ -4,6 +4,7 @@ mod aggregate;
 mod combine;
 mod join;
 mod join_table;
+mod repeats;
 mod sort;
 mod spool;
 mod table;

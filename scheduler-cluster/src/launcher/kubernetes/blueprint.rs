@@ -135,7 +135,7 @@ fn set_resources(container: &mut Container, cpus: u32, settings: &Settings) -> R
     }
     // Memory always has a limit. With none, each executor would take half of its node for its budget.
     if !limits.contains_key("memory") {
-        let limit = match (requests.get("memory"), settings.cluster.k8s_memory_limit) {
+        let limit = match (requests.get("memory"), settings.cluster.k8s_memory_limit.or(settings.memory)) {
             (Some(request), None) => request.clone(),
             _ => memory_limit(cpus, settings)?,
         };
@@ -206,12 +206,15 @@ mod tests {
 
     #[test]
     fn a_template_that_only_requests_memory_still_gets_a_limit() {
+        let template = "spec: {containers: [{resources: {requests: {memory: 4Gi}}}]}";
         let memory = |settings: &Settings| {
-            let pod = executor_pod("spec: {containers: [{resources: {requests: {memory: 4Gi}}}]}", settings).unwrap();
+            let pod = executor_pod(template, settings).unwrap();
             ["requests", "limits"].map(|kind| pod["spec"]["containers"][0]["resources"][kind]["memory"].clone())
         };
         let mut settings = Settings::default();
         assert_eq!(memory(&settings), ["4Gi", "4Gi"]);
+        settings.memory = Some(6 << 30);
+        assert!(executor_pod(template, &settings).unwrap_err().contains("must be more than FIRESTEEL_MEMORY"));
         settings.cluster.k8s_memory_limit = Some(8 << 30);
         assert_eq!(memory(&settings), ["4Gi", "8589934592"]);
     }
