@@ -1,7 +1,7 @@
 # One image for a driver and its executors. From the root of a project:
 #   docker build -f deploy/Dockerfile -t IMAGE .                                 # the word_count example
 #   docker build -f Dockerfile --build-arg TARGET='--bin my-job' -t IMAGE .      # your own program
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 ARG TARGET="--example word_count --features kubernetes"
 WORKDIR /source
 COPY . .

@@ -11,7 +11,7 @@ use firesteel_web_ui::{
     Server,
     html::{Frame, figure, meter, table},
 };
-use maud::{Markup, html};
+use maud::{Html, html};
 
 /// Serves the page until the result is dropped. A master runs without it if it is turned off or cannot start.
 pub fn serve(master: &MasterServer, settings: &ObserverSettings) -> Option<Server> {
@@ -29,7 +29,7 @@ pub fn serve(master: &MasterServer, settings: &ObserverSettings) -> Option<Serve
         .ok()
 }
 
-fn page(address: &str, cluster: &MasterSnapshot) -> Markup {
+fn page(address: &str, cluster: &MasterSnapshot) -> Html {
     let used: Resources = cluster.agents.iter().map(|agent| agent.used).sum();
     let agents = cluster.agents.iter().map(agent_row);
     let drivers = cluster.drivers.iter().map(driver_row);
@@ -52,7 +52,7 @@ fn page(address: &str, cluster: &MasterSnapshot) -> Markup {
     Frame { subject: address, title: "Cluster", tabs: &[], tab: "", is_live: true, state: "Live" }.around(content)
 }
 
-fn agent_row(agent: &AgentSnapshot) -> Markup {
+fn agent_row(agent: &AgentSnapshot) -> Html {
     html! {
         tr {
             td.name { (agent.host) }
@@ -64,7 +64,7 @@ fn agent_row(agent: &AgentSnapshot) -> Markup {
     }
 }
 
-fn driver_row(driver: &DriverSnapshot) -> Markup {
+fn driver_row(driver: &DriverSnapshot) -> Html {
     let percent = (driver.dominant_share * 100.0).round() as u64;
     html! {
         tr {
@@ -79,7 +79,7 @@ fn driver_row(driver: &DriverSnapshot) -> Markup {
     }
 }
 
-fn offer_row(cluster: &MasterSnapshot, offer: &OfferSnapshot) -> Markup {
+fn offer_row(cluster: &MasterSnapshot, offer: &OfferSnapshot) -> Html {
     let host = cluster.agents.iter().find(|agent| agent.id == offer.agent).map_or("", |agent| &agent.host);
     let name = cluster.drivers.iter().find(|driver| driver.id == offer.driver).map_or("", |driver| &driver.name);
     html! {
@@ -91,11 +91,11 @@ fn offer_row(cluster: &MasterSnapshot, offer: &OfferSnapshot) -> Markup {
     }
 }
 
-fn cpus(used: Resources, total: Resources) -> Markup {
+fn cpus(used: Resources, total: Resources) -> Html {
     meter(used.cpus.into(), total.cpus.into(), format!("{} of {}", used.cpus, total.cpus))
 }
 
-fn memory(used: Resources, total: Resources) -> Markup {
+fn memory(used: Resources, total: Resources) -> Html {
     meter(used.memory, total.memory, format!("{} of {}", ByteSize(used.memory), ByteSize(total.memory)))
 }
 

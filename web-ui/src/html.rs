@@ -1,6 +1,6 @@
-//! The frame and the small parts that pages are made of. Whatever text is put into [`Markup`] is escaped.
+//! The frame and the small parts that pages are made of. Whatever text is put into [`Html`] is escaped.
 
-use maud::{DOCTYPE, Markup, Render, html};
+use maud::{DOCTYPE, Html, ToHtml, html};
 
 /// What surrounds a page's content.
 pub struct Frame<'a> {
@@ -20,7 +20,7 @@ pub struct Frame<'a> {
 
 impl Frame<'_> {
     /// The whole page.
-    pub fn around(&self, content: Markup) -> Markup {
+    pub fn around(&self, content: Html) -> Html {
         html! {
             (DOCTYPE)
             html lang="en" {
@@ -51,18 +51,18 @@ impl Frame<'_> {
 }
 
 /// One figure in a row of them, which goes inside `dl.figures`.
-pub fn figure(name: &str, value: impl Render) -> Markup {
+pub fn figure(name: &str, value: impl ToHtml) -> Html {
     html! { div { dt { (name) } dd { (value) } } }
 }
 
 /// A bar that is `done` parts full of `total`, with a caption.
-pub fn meter(done: u64, total: u64, caption: impl Render) -> Markup {
+pub fn meter(done: u64, total: u64, caption: impl ToHtml) -> Html {
     html! { span.meter { progress value=(done) max=(total.max(1)) {} span { (caption) } } }
 }
 
 /// A table, or `if_empty` where it has no rows. A column whose title starts with `>` is aligned to the right, as cells
 /// of class `n` are.
-pub fn table(columns: &[impl AsRef<str>], rows: impl IntoIterator<Item = Markup>, if_empty: &str) -> Markup {
+pub fn table(columns: &[impl AsRef<str>], rows: impl IntoIterator<Item = Html>, if_empty: &str) -> Html {
     let mut rows = rows.into_iter().peekable();
     html! {
         @if rows.peek().is_none() {

@@ -159,7 +159,7 @@ impl Stored {
         let bytes = Arc::new(Bytes::Mapped(mapping::read(&File::open(&self.path)?, len)?));
         let take_a_place = |count| (count < MOST_KEPT_MAPPINGS).then_some(count + 1);
         let mut kept = self.mapping.write();
-        if kept.is_some() || KEPT_MAPPINGS.fetch_update(Relaxed, Relaxed, take_a_place).is_ok() {
+        if kept.is_some() || KEPT_MAPPINGS.try_update(Relaxed, Relaxed, take_a_place).is_ok() {
             *kept = Some(bytes.clone());
         }
         Ok(bytes)

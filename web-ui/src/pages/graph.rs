@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use firesteel_dag_scheduler::{RddInfo, StageId};
 use firesteel_rdd_core::RddId;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{
     model::{Stage, Status},
@@ -39,7 +39,7 @@ struct Placed<'a> {
 }
 
 /// Draws stages that come parents first.
-pub(super) fn draw(stages: &[(&Stage, Status)], now: Duration) -> Markup {
+pub(super) fn draw(stages: &[(&Stage, Status)], now: Duration) -> Html {
     let placed = place(&stages[stages.len().saturating_sub(MOST_STAGES)..]);
     let width = placed.values().map(|stage| stage.x + STAGE_WIDTH).max().unwrap_or(0) + 1;
     let height = placed.values().map(|stage| stage.y + stage.height()).max().unwrap_or(0) + 1;
@@ -93,7 +93,7 @@ impl Placed<'_> {
         self.rows.iter().position(|rdd| rdd.is_some_and(|rdd| rdd.id == id))
     }
 
-    fn draw(&self, now: Duration) -> Markup {
+    fn draw(&self, now: Duration) -> Html {
         let (info, left) = (&self.stage.info, self.x + PADDING);
         html! {
             a.stage.(self.status.name()) href={ "stage?id=" (info.id) } {
@@ -120,7 +120,7 @@ impl Placed<'_> {
     }
 
     /// The edges into its RDDs.
-    fn edges(&self, all: &BTreeMap<StageId, Placed<'_>>) -> Markup {
+    fn edges(&self, all: &BTreeMap<StageId, Placed<'_>>) -> Html {
         let parent_stages = self.stage.info.parents.iter().filter_map(|id| all.get(id));
         let writers: BTreeMap<_, _> =
             parent_stages.filter_map(|stage| Some((stage.stage.info.rdds.last()?.id, stage))).collect();
@@ -157,7 +157,7 @@ impl Placed<'_> {
     }
 }
 
-fn draw_rdd(rdd: &RddInfo, x: usize, y: usize) -> Markup {
+fn draw_rdd(rdd: &RddInfo, x: usize, y: usize) -> Html {
     let is_cached = rdd.storage_level.is_some();
     let kind = format!("{}[{}]", rdd.kind, rdd.id);
     let heading = shorten(rdd.name.as_ref().unwrap_or(&kind), if is_cached { 24 } else { 30 });

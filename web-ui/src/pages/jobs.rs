@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{Query, State};
 use firesteel_dag_scheduler::JobId;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::{
@@ -25,7 +25,7 @@ pub(crate) struct Which {
     id: JobId,
 }
 
-pub(crate) async fn jobs(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
+pub(crate) async fn jobs(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Html {
     let application = &*store.read();
     let summary = &application.summary;
     let mut jobs: Vec<_> = application.jobs.values().rev().collect();
@@ -80,7 +80,7 @@ pub(crate) async fn job(
     Ok(page(application, "Jobs", &title, content))
 }
 
-fn row(application: &Application, job: &Job) -> Markup {
+fn row(application: &Application, job: &Job) -> Html {
     html! {
         tr {
             td.n { (job.id) }
@@ -95,7 +95,7 @@ fn row(application: &Application, job: &Job) -> Markup {
     }
 }
 
-fn tally(tally: Tally) -> Markup {
+fn tally(tally: Tally) -> Html {
     let notable =
         [(tally.running, Status::Running), (tally.failed, Status::Failed), (tally.unfinished, Status::Unfinished)];
     html! {
@@ -106,12 +106,12 @@ fn tally(tally: Tally) -> Markup {
     }
 }
 
-fn stage_count(application: &Application, job: &Job) -> Markup {
+fn stage_count(application: &Application, job: &Job) -> Html {
     let skipped = application.stages_of(job).filter(|stage| job.status_of(stage) == Status::Skipped).count();
     html! { (number(job.stages.len() as u64)) @if skipped > 0 { " " small { (number(skipped as u64)) " skipped" } } }
 }
 
-fn task_progress(application: &Application, job: &Job) -> Markup {
+fn task_progress(application: &Application, job: &Job) -> Html {
     let is_needed = |stage: &&Stage| {
         !job.skipped.contains(&stage.info.id) && (stage.run.has_started() || job.run.status != Status::Succeeded)
     };
@@ -123,7 +123,7 @@ fn task_progress(application: &Application, job: &Job) -> Markup {
     )
 }
 
-fn cancel_button(job: &Job) -> Markup {
+fn cancel_button(job: &Job) -> Html {
     html! {
         @if job.run.is_running() {
             form method="post" action={ "api/jobs/" (job.id) "/cancel" }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use bytesize::ByteSize;
 use firesteel_rdd_core::{CallSite, ExecutorId, TaskMetrics};
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 use serde::Deserialize;
 
 use crate::{
@@ -28,9 +28,9 @@ const ROWS_PER_PAGE: usize = 100;
 const LONGEST_SUMMARY: usize = 64;
 
 /// A page about one job or stage, or one that says that it is unknown.
-pub(super) type Found = Result<Markup, (StatusCode, Markup)>;
+pub(super) type Found = Result<Html, (StatusCode, Html)>;
 
-pub(super) fn page(application: &Application, tab: &str, title: &str, content: Markup) -> Markup {
+pub(super) fn page(application: &Application, tab: &str, title: &str, content: Html) -> Html {
     let summary = &application.summary;
     let (is_live, state) = match summary.status {
         Status::Succeeded => (false, "Ended"),
@@ -40,7 +40,7 @@ pub(super) fn page(application: &Application, tab: &str, title: &str, content: M
     Frame { subject: &summary.name, title, tabs: &TABS, tab, is_live, state }.around(content)
 }
 
-pub(super) fn unknown(application: &Application, tab: &str, title: &str) -> (StatusCode, Markup) {
+pub(super) fn unknown(application: &Application, tab: &str, title: &str) -> (StatusCode, Html) {
     let content = html! { h1 { (title) } p.card.empty { "It has not started, or is too old to be remembered." } };
     (StatusCode::NOT_FOUND, page(application, tab, title, content))
 }
@@ -54,7 +54,7 @@ pub(crate) struct Paging {
 
 impl Paging {
     /// The rows of this page, and links to its neighbours. `address` ends where a parameter can follow.
-    pub(super) fn cut<'a, T>(self, rows: &'a [T], address: &str) -> (&'a [T], Markup) {
+    pub(super) fn cut<'a, T>(self, rows: &'a [T], address: &str) -> (&'a [T], Html) {
         let last = rows.len().saturating_sub(1) / ROWS_PER_PAGE;
         let page = self.page.min(last);
         let (start, end) = (page * ROWS_PER_PAGE, rows.len().min((page + 1) * ROWS_PER_PAGE));
@@ -71,36 +71,36 @@ impl Paging {
     }
 }
 
-impl Render for Status {
-    fn render(&self) -> Markup {
-        html! { span.status.(self.name()) { (self.name()) } }
+impl ToHtml for Status {
+    fn append_html_to(&self, output: &mut Output) {
+        output.push(html! { span.status.(self.name()) { (self.name()) } });
     }
 }
 
-impl Render for Amount {
-    fn render(&self) -> Markup {
-        html! {
+impl ToHtml for Amount {
+    fn append_html_to(&self, output: &mut Output) {
+        output.push(html! {
             @match *self {
                 _ if self.is_zero() => span.faint { "–" },
                 Self::Time(time) => (duration(time)),
                 Self::Data(volume) => { (ByteSize(volume.bytes)) " " small { (counted(volume.records, "record")) } },
             }
-        }
+        });
     }
 }
 
-impl Render for Finding {
-    fn render(&self) -> Markup {
-        html! {
+impl ToHtml for Finding {
+    fn append_html_to(&self, output: &mut Output) {
+        output.push(html! {
             div.finding {
                 a href={ "stage?id=" (self.stage) } { (self.title) }
                 p { (self.evidence) " " span.faint { (self.advice) } }
             }
-        }
+        });
     }
 }
 
-pub(super) fn findings(findings: &[Finding]) -> Markup {
+pub(super) fn findings(findings: &[Finding]) -> Html {
     html! { @if !findings.is_empty() { section #findings { @for finding in findings { (finding) } } } }
 }
 
@@ -115,12 +115,12 @@ pub(super) fn with_measures(columns: &[&str], measures: &[Measure]) -> Vec<Strin
     columns.iter().map(ToString::to_string).chain(measures).collect()
 }
 
-pub(super) fn measure_cells(measures: &[Measure], metrics: &TaskMetrics) -> Markup {
+pub(super) fn measure_cells(measures: &[Measure], metrics: &TaskMetrics) -> Html {
     html! { @for measure in measures { td.n { (measure.of(metrics)) } } }
 }
 
 /// A call site, with the whole path on hovering.
-pub(super) fn site(site: &CallSite) -> Markup {
+pub(super) fn site(site: &CallSite) -> Html {
     html! { span title={ (site.file) ":" (site.line) } { (site) } }
 }
 
@@ -129,7 +129,7 @@ pub(super) fn executor_name(id: ExecutorId) -> String {
 }
 
 /// A moment, counted from the start of the application.
-pub(super) fn moment(time: Duration) -> Markup {
+pub(super) fn moment(time: Duration) -> Html {
     html! { span.faint { "+" (duration(time)) } }
 }
 
@@ -137,7 +137,7 @@ pub(super) fn took(run: &Run, now: Duration) -> Amount {
     Amount::Time(run.duration(now))
 }
 
-pub(super) fn progress(done: usize, total: usize, failed: u64) -> Markup {
+pub(super) fn progress(done: usize, total: usize, failed: u64) -> Html {
     let caption = html! {
         (number(done as u64)) "/" (number(total as u64))
         @if failed > 0 { " " span.failed { "(" (number(failed)) " failed)" } }
@@ -146,8 +146,8 @@ pub(super) fn progress(done: usize, total: usize, failed: u64) -> Markup {
 }
 
 /// A message in a table: the end of its first line, where the cause is, and the rest on a click.
-pub(super) fn folded_error(error: Option<&str>) -> Markup {
-    let Some(error) = error else { return Markup::default() };
+pub(super) fn folded_error(error: Option<&str>) -> Html {
+    let Some(error) = error else { return Html::default() };
     let line = error.lines().next().unwrap_or_default();
     let cut = line.ceil_char_boundary(line.len().saturating_sub(LONGEST_SUMMARY));
     html! { details.error { summary { @if cut > 0 { "…" } (line[cut..]) } pre { (error) } } }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Query, State};
 use bytesize::ByteSize;
 use firesteel_rdd_core::StorageLevel;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::{
     Paging, executor_name, folded_error, measure_cells, measures_in, page, progress, site, with_measures,
@@ -17,7 +17,7 @@ use crate::{
     text::{number, shorten},
 };
 
-pub(crate) async fn storage(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
+pub(crate) async fn storage(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Html {
     let application = &*store.read();
     let (rdds, size) = (Vec::from_iter(application.storage.rdds()), application.storage.size());
     let (shown, pager) = paging.cut(&rdds, "storage?");
@@ -34,7 +34,7 @@ pub(crate) async fn storage(State(store): State<Arc<Store>>, Query(paging): Quer
     page(application, "Storage", "Storage", content)
 }
 
-fn cached_row(CachedRdd { info, size, is_released, .. }: &CachedRdd) -> Markup {
+fn cached_row(CachedRdd { info, size, is_released, .. }: &CachedRdd) -> Html {
     let level = info.storage_level.map(|level| match level {
         StorageLevel::Memory => "memory",
         StorageLevel::MemorySerialized => "memory, serialized",
@@ -55,7 +55,7 @@ fn cached_row(CachedRdd { info, size, is_released, .. }: &CachedRdd) -> Markup {
     }
 }
 
-pub(crate) async fn executors(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
+pub(crate) async fn executors(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Html {
     let application = &*store.read();
     let mut executors = Vec::from_iter(application.executors.all());
     executors.sort_by_key(|executor| executor.loss.is_some());
@@ -77,7 +77,7 @@ pub(crate) async fn executors(State(store): State<Arc<Store>>, Query(paging): Qu
     page(application, "Executors", "Executors", content)
 }
 
-fn executor_row(application: &Application, executor: &Executor, measures: &[Measure]) -> Markup {
+fn executor_row(application: &Application, executor: &Executor, measures: &[Measure]) -> Html {
     let Executor { info, work, .. } = executor;
     let cached = application.storage.size_on(info.id);
     html! {
@@ -105,7 +105,7 @@ fn executor_row(application: &Application, executor: &Executor, measures: &[Meas
     }
 }
 
-pub(crate) async fn accumulators(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
+pub(crate) async fn accumulators(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Html {
     let application = &*store.read();
     let (shown, pager) = paging.cut(&application.summary.accumulators, "accumulators?");
     let rows = shown.iter().map(|(name, total)| pair(name, total));
@@ -117,7 +117,7 @@ pub(crate) async fn accumulators(State(store): State<Arc<Store>>, Query(paging):
     page(application, "Accumulators", "Accumulators", content)
 }
 
-pub(crate) async fn settings(State(store): State<Arc<Store>>) -> Markup {
+pub(crate) async fn settings(State(store): State<Arc<Store>>) -> Html {
     let application = &*store.read();
     let summary = &application.summary;
     let rows = summary.settings.iter().map(|(name, value)| pair(name, value));
@@ -136,7 +136,7 @@ pub(crate) async fn settings(State(store): State<Arc<Store>>) -> Markup {
     page(application, "Settings", "Settings", content)
 }
 
-fn pair(name: &str, value: &str) -> Markup {
+fn pair(name: &str, value: &str) -> Html {
     html! {
         tr {
             td.key { (name) }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{Query, State};
 use firesteel_dag_scheduler::StageId;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::{
@@ -28,7 +28,7 @@ pub(crate) struct Which {
     id: StageId,
 }
 
-pub(crate) async fn stages(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Markup {
+pub(crate) async fn stages(State(store): State<Arc<Store>>, Query(paging): Query<Paging>) -> Html {
     let application = &*store.read();
     let mut stages: Vec<_> = application.stages().rev().map(|stage| (stage, stage.run.status)).collect();
     stages.sort_by_key(|(stage, _)| !stage.run.is_running());
@@ -72,7 +72,7 @@ pub(crate) async fn stage(
 }
 
 /// A table of stages, each with the status to show for it. A skipped stage shows none of its earlier work.
-pub(super) fn list(application: &Application, stages: &[(&Stage, Status)], paging: Paging, address: &str) -> Markup {
+pub(super) fn list(application: &Application, stages: &[(&Stage, Status)], paging: Paging, address: &str) -> Html {
     let (shown, pager) = paging.cut(stages, address);
     let ran = shown.iter().filter(|(_, status)| *status != Status::Skipped);
     let mut measures = measures_in(ran.map(|(stage, _)| &stage.work.metrics));
@@ -100,11 +100,11 @@ pub(super) fn list(application: &Application, stages: &[(&Stage, Status)], pagin
     html! { (table(&columns, rows, "No stage has run yet.")) (pager) }
 }
 
-fn task_progress(stage: &Stage) -> Markup {
+fn task_progress(stage: &Stage) -> Html {
     progress(stage.finished_partitions, stage.info.num_partitions, stage.work.tasks.failed)
 }
 
-fn job_links(stage: &Stage) -> Markup {
+fn job_links(stage: &Stage) -> Html {
     html! {
         @for (index, job) in stage.jobs.iter().take(MOST_JOB_LINKS).enumerate() {
             @if index > 0 { ", " }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, time::Duration};
 
 use firesteel_dag_scheduler::Locality;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::parts::{Paging, executor_name, folded_error, measure_cells, moment, took};
@@ -19,7 +19,7 @@ pub(crate) struct Order {
     sort: String,
 }
 
-pub(super) fn quartiles(stage: &Stage, measures: &[Measure]) -> Markup {
+pub(super) fn quartiles(stage: &Stage, measures: &[Measure]) -> Html {
     let row = |title: &str, amount: &dyn Fn(&Task) -> Amount| {
         let mut amounts: Vec<_> = stage.succeeded_tasks().map(amount).collect();
         let last = amounts.len().checked_sub(1)?;
@@ -32,7 +32,7 @@ pub(super) fn quartiles(stage: &Stage, measures: &[Measure]) -> Markup {
     table(&columns, durations.into_iter().chain(others), "No task has succeeded.")
 }
 
-pub(super) fn list(stage: &Stage, measures: &[Measure], now: Duration, order: Order, paging: Paging) -> Markup {
+pub(super) fn list(stage: &Stage, measures: &[Measure], now: Duration, order: Order, paging: Paging) -> Html {
     let mut tasks: Vec<_> = stage.tasks().collect();
     tasks.sort_by_key(|task| (task.info.partition, task.info.id));
     let by_measure = measures.iter().find(|measure| measure.title() == order.sort);

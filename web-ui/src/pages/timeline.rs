@@ -7,7 +7,7 @@ use std::{
 };
 
 use firesteel_rdd_core::ExecutorId;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::executor_name;
 use crate::{
@@ -37,7 +37,7 @@ struct Bar<'a> {
     to: f64,
 }
 
-pub(super) fn draw(stage: &Stage, now: Duration) -> Markup {
+pub(super) fn draw(stage: &Stage, now: Duration) -> Html {
     let end_of = |task: &Task| task.run.ended.unwrap_or(now);
     let start = stage.tasks().map(|task| task.run.started).min().unwrap_or_default();
     let span = stage.tasks().map(end_of).max().unwrap_or_default().saturating_sub(start).max(Duration::from_micros(10));
