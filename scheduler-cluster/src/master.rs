@@ -1,6 +1,6 @@
 //! The master as a service: an [`OfferMaster`] with sockets and a clock.
 
-use std::{collections::HashMap, convert::Infallible, hash::Hash, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::HashMap, hash::Hash, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use firesteel_rdd_core::{Result, Secret};
 use parking_lot::Mutex;
@@ -63,7 +63,7 @@ impl MasterServer {
     }
 
     /// Serves until the future is dropped.
-    pub async fn run(self) -> Infallible {
+    pub async fn run(self) -> ! {
         let shared = self.handle.0;
         let for_connections = shared.clone();
         tokio::select! {
@@ -81,7 +81,7 @@ impl MasterHandle {
 }
 
 impl Shared {
-    async fn keep_time(&self) -> Infallible {
+    async fn keep_time(&self) -> ! {
         loop {
             let deadline = self.state.lock().machine.next_deadline();
             tokio::select! {

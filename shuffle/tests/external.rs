@@ -2,6 +2,7 @@
 //! that hold almost nothing.
 
 use std::{
+    assert_matches,
     collections::BTreeMap,
     fs,
     hash::{Hash, Hasher},
@@ -215,7 +216,7 @@ fn any_flipped_byte_of_a_map_output_is_noticed() {
         let mut damaged = intact.clone();
         damaged[at] ^= 1 << (at % 8);
         overwrite(&damaged);
-        assert!(matches!(read_all(), Err(Error::Lost { .. })), "byte {at}");
+        assert_matches!(read_all(), Err(Error::Lost { .. }), "byte {at}");
     }
     overwrite(&intact);
     read_all().unwrap();
@@ -303,7 +304,7 @@ fn two_attempts_at_one_map_task_keep_apart() {
     let blocks = store.fetch(&ids[1..], 0, &space).unwrap();
     let odd = collect::<u32>(|emit| blocks.iter().try_for_each(|block| block.for_each(&mut *emit)));
     assert!(odd.into_iter().eq((1..1000).step_by(2)));
-    assert!(matches!(store.fetch(&ids, 0, &space), Err(Error::Lost { output, .. }) if output == Some(ids[0])));
+    assert_matches!(store.fetch(&ids, 0, &space), Err(Error::Lost { output, .. }) if output == Some(ids[0]));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Jobs that run at the same time, and their handles.
 
 use std::{
+    assert_matches,
     pin::pin,
     sync::{
         Arc, Mutex,
@@ -71,7 +72,7 @@ fn cancelling_stops_running_tasks_and_later_actions() {
     let job = endless(&sc).spawn(|rdd| Ok((rdd.count(), rdd.first())));
     (0..2).for_each(|_| wait_for(&events, is_task_start));
     job.cancel();
-    assert!(matches!(job.wait(), Ok((Err(Error::Cancelled { .. }), Err(Error::Cancelled { .. })))));
+    assert_matches!(job.wait(), Ok((Err(Error::Cancelled { .. }), Err(Error::Cancelled { .. }))));
     assert_eq!(sc.range_with(0..9, 4).count(), Ok(9), "the cores are free again");
 }
 
@@ -92,7 +93,7 @@ fn a_cancelled_filter_neither_finishes_its_batch_nor_is_cached_in_part() {
     let job = numbers.cache().spawn(|rdd| rdd.count());
     has_reached.recv_timeout(PATIENCE).unwrap();
     job.cancel();
-    assert!(matches!(job.wait(), Err(Error::Cancelled { .. })));
+    assert_matches!(job.wait(), Err(Error::Cancelled { .. }));
     drop(resume);
     assert_eq!(numbers.count(), Ok(1));
     assert_eq!(calls.load(SeqCst), 901 + 1000);

@@ -1,7 +1,7 @@
 //! Programs that misbehave at the other end of a pipe.
 #![cfg(unix)]
 
-use std::sync::mpsc::channel;
+use std::{assert_matches, sync::mpsc::channel};
 
 use firesteel::{Error, prelude::*};
 use rustix::process::{Pid, test_kill_process};
@@ -93,7 +93,7 @@ fn cancelling_kills_a_program_that_hangs() {
         let pid = pids.recv_timeout(PATIENCE).unwrap();
         assert!(is_running(&pid));
         job.cancel();
-        assert!(matches!(job.wait(), Err(Error::Cancelled { .. })));
+        assert_matches!(job.wait(), Err(Error::Cancelled { .. }));
         // The only core is free once the cancelled task has ended.
         sc.range_with(0..2, 2).count().unwrap();
         assert!(!is_running(&pid));

@@ -1,6 +1,7 @@
 //! A cluster gives the answers that the local backend gives, and moves each thing as few times as it can.
 
 use std::{
+    assert_matches,
     collections::HashSet,
     process,
     sync::atomic::{AtomicBool, Ordering::SeqCst},
@@ -66,7 +67,7 @@ fn large_results_from_many_executors_are_refused_and_the_context_goes_on() {
     let events = Events::default();
     let sc = local_cluster(3).max_result_size(50 << 20).listener(events.listener()).build().unwrap();
     let large = numbers(&sc, 3, 3).map(|_| ByteBuf::from(vec![7; 40 << 20]));
-    assert!(matches!(large.collect(), Err(Error::ResultTooLarge { .. })));
+    assert_matches!(large.collect(), Err(Error::ResultTooLarge { .. }));
     assert_eq!((numbers(&sc, 6, 6).count(), events.lost().len()), (Ok(6), 0));
 }
 
@@ -150,7 +151,7 @@ fn a_capture_that_cannot_be_shipped_is_refused_before_any_task_starts() {
     let offset = std::hint::black_box(1);
     let (shifted, line) = (numbers(&sc, 10, 2).map(move |n| (n + offset, n)), line!());
     let error = numbers(&sc, 10, 2).map(|n| (n, n)).join(&shifted).count().unwrap_err();
-    assert!(matches!(error, Error::Unshippable { .. }));
+    assert_matches!(error, Error::Unshippable { .. });
     assert_mentions(error, &[&format!("{}:{line}", file!()), "share("]);
     assert!(events.pick(|event| matches!(event, Event::TaskStarted { .. }).then_some(())).is_empty());
 }

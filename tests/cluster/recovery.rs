@@ -1,6 +1,6 @@
 //! Executors that die at chosen moments. Stage 0 is the first map stage of a context's first job.
 
-use std::{fs, path::Path, process, thread, time::Duration};
+use std::{assert_matches, fs, path::Path, process, thread, time::Duration};
 
 use firesteel::{
     Error, TaskFailure,
@@ -287,7 +287,7 @@ fn cancellation_reaches_running_tasks() {
         let job = scope.spawn(|| (token.attach_to_thread(), endless.count()).1);
         wait_until("both tasks to start", || board.notes("started").len() == 2);
         token.cancel();
-        assert!(matches!(job.join().unwrap(), Err(Error::Cancelled { .. })));
+        assert_matches!(job.join().unwrap(), Err(Error::Cancelled { .. }));
     });
     wait_until("both tasks to stop", || board.notes("stopped").len() == 2);
     assert_eq!(numbers(&sc, 5, 2).count(), Ok(5));

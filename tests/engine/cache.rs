@@ -1,5 +1,7 @@
 //! What is cached, what gives way, and what is freed.
 
+use std::assert_matches;
+
 use std::sync::{
     Arc, Once,
     atomic::{AtomicUsize, Ordering::SeqCst},
@@ -37,7 +39,7 @@ fn a_job_cancelled_while_it_fills_the_cache_leaves_no_partial_partition() {
         n
     };
     let numbers = sc.range_with(0..10_000u64, 1).map(cancel_midway).cache();
-    assert!(matches!(numbers.count(), Err(Error::Cancelled { .. })));
+    assert_matches!(numbers.count(), Err(Error::Cancelled { .. }));
     CancelToken::default().attach_to_thread();
     assert_eq!([numbers.count(), numbers.count()], [Ok(10_000), Ok(10_000)]);
 }

@@ -1,6 +1,7 @@
 //! Failures in the user's code and data end the job with their cause, and leave the context usable.
 
 use std::{
+    assert_matches,
     cmp::Ordering,
     hash::{Hash, Hasher},
     panic::{AssertUnwindSafe, catch_unwind},
@@ -106,7 +107,7 @@ fn a_merge_that_fails_while_fetching_is_the_users_error() {
     let one_in_each_map = engine.sc.range_with(0..3, 3).map(|n| ((), n));
     assert_fails_with(one_in_each_map.reduce_by_key_with(1, |_, _| panic!("no merging")).count(), &["no merging"]);
     let outcomes: Vec<_> = engine.tasks().into_iter().map(|task| task.1).collect();
-    assert!(matches!(outcomes[3..], [TaskOutcome::Failed(TaskFailure::User(_))]), "{outcomes:?}");
+    assert_matches!(outcomes[3..], [TaskOutcome::Failed(TaskFailure::User(_))], "{outcomes:?}");
 }
 
 fn failing_at(sc: &Context, bad: u32) -> Rdd<u32> {

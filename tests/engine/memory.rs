@@ -1,6 +1,7 @@
 //! Data that is too much for the budget in each of the ways that it can be.
 
 use std::{
+    assert_matches,
     hash::{Hash, Hasher},
     sync::atomic::{AtomicUsize, Ordering::SeqCst},
 };
@@ -78,7 +79,7 @@ fn a_result_past_the_limit_is_refused_before_it_is_built() {
     let sc = firesteel::builder().master("local[2]").max_result_size(1 << 20).build().unwrap();
     for partitions in [1, 10_000] {
         let endless = sc.range_with(0..u64::MAX, partitions);
-        assert!(matches!(endless.collect(), Err(Error::ResultTooLarge { limit: 1_048_576, .. })));
+        assert_matches!(endless.collect(), Err(Error::ResultTooLarge { limit: 1_048_576, .. }));
     }
     assert_fails_with(sc.range_with(0..200_000u64, 200).collect(), &["1.0 MiB", "FIRESTEEL_MAX_RESULT_SIZE"]);
     assert_eq!(sc.range(0..100_000u64).collect().unwrap().len(), 100_000);
@@ -88,7 +89,7 @@ fn a_result_past_the_limit_is_refused_before_it_is_built() {
 fn a_take_is_held_to_the_limit_over_all_of_its_jobs() {
     let sc = firesteel::builder().master("local[2]").max_result_size(1 << 20).build().unwrap();
     let numbers = sc.range_with(0..1_000_000u64, 100);
-    assert!(matches!(numbers.take(usize::MAX), Err(Error::ResultTooLarge { limit: 1_048_576, .. })));
+    assert_matches!(numbers.take(usize::MAX), Err(Error::ResultTooLarge { limit: 1_048_576, .. }));
     assert!(numbers.take(130_000).unwrap().into_iter().eq(0..130_000));
 }
 

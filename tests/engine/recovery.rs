@@ -1,6 +1,7 @@
 //! Lost and damaged files.
 
 use std::{
+    assert_matches,
     collections::BTreeSet,
     fs::{self, OpenOptions},
     io::{Seek, SeekFrom, Write},
@@ -84,7 +85,7 @@ fn a_damaged_map_output_alone_is_computed_again() {
         assert_eq!(sorted(&sums), thrice_each());
         let (finished, failures) = tally(&engine);
         assert_eq!(finished[0], 1);
-        assert!(matches!(failures[..], [TaskFailure::FetchFailed { .. }]), "{failures:?}");
+        assert_matches!(failures[..], [TaskFailure::FetchFailed { .. }], "{failures:?}");
     }
 }
 
@@ -97,7 +98,7 @@ fn a_damaged_spill_file_costs_one_more_attempt() {
         let sums = damaging(&engine, &placed, 0, "spill", damage).reduce_by_key(|a, b| (a.0 + b.0, a.1));
         assert_eq!(sorted(&sums.map_values(|(n, _)| n)), thrice_each());
         let (_, failures) = tally(&engine);
-        assert!(matches!(failures[..], [TaskFailure::Transient(_)]), "{failures:?}");
+        assert_matches!(failures[..], [TaskFailure::Transient(_)], "{failures:?}");
     }
 }
 

@@ -86,7 +86,7 @@ pub fn client_of(address: &str, role: &str) -> Command {
 #[track_caller]
 pub fn assert_passes(command: &mut Command) {
     let output = command.output().unwrap();
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let log = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     assert!(output.status.success() && log.contains("1 passed"), "{log}");
 }
 

@@ -27,7 +27,7 @@ pub fn alone(wrapper: &[&str], body: impl FnOnce()) {
         return body();
     }
     let output = command(wrapper, "alone").output().unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let printed = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     assert!(output.status.success() && printed.contains("1 passed"), "{}\n{printed}", output.status);
 }
 

@@ -1,5 +1,7 @@
 //! Accumulators, the result limit, the user's code on the driver, and what is left behind.
 
+use std::assert_matches;
+
 use firesteel_dag_scheduler::{Event, TaskOutcome};
 use firesteel_rdd_core::{Accumulator, Error, Payload, Released, TaskOutput};
 
@@ -115,7 +117,7 @@ fn results_past_the_limit_abort_the_job_and_map_statuses_do_not_count() {
     assert_eq!(s.killed, []);
     s.end(second, more_than_half());
     s.stop(third);
-    assert!(matches!(s.result(job), Err(Error::ResultTooLarge { limit: MIB, .. })));
+    assert_matches!(s.result(job), Err(Error::ResultTooLarge { limit: MIB, .. }));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Map outputs that cannot be read.
 
+use std::assert_matches;
+
 use firesteel_dag_scheduler::{Outcome, TaskKind};
 use firesteel_rdd_core::TaskFailure;
 
@@ -36,7 +38,7 @@ fn eight_fetch_failures_of_one_attempt_are_one_stage_failure() {
 
     assert_eq!(s.finish_all().len(), 1 + 8);
     assert!(s.result(job).is_ok());
-    assert!(matches!(s.outcomes_of(reducers[0].stage.id)[..], [Outcome::Failed(_), Outcome::Succeeded]));
+    assert_matches!(s.outcomes_of(reducers[0].stage.id)[..], [Outcome::Failed(_), Outcome::Succeeded]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Whole jobs on the local backend.
 
 use std::{
+    assert_matches,
     cell::RefCell,
     sync::{
         Arc, Barrier, Mutex,
@@ -188,7 +189,7 @@ fn a_job_outlives_another_that_shared_its_stage_and_was_cancelled() {
         let (first, first_job) = (scope.spawn(|| total(&shared)), jobs.recv().unwrap());
         let (second, _) = (scope.spawn(|| total(&shared)), jobs.recv().unwrap());
         scheduler.cancel_job(first_job);
-        assert!(matches!(first.join().unwrap(), Err(Error::Cancelled { .. })));
+        assert_matches!(first.join().unwrap(), Err(Error::Cancelled { .. }));
         gate.wait();
         assert_eq!(second.join().unwrap(), Ok(4950));
     });
@@ -202,7 +203,7 @@ fn cancelling_stops_tasks_that_would_never_end() {
     thread::scope(|scope| {
         let action = scope.spawn(|| endless.count());
         scheduler.cancel_job(jobs.recv().unwrap());
-        assert!(matches!(action.join().unwrap(), Err(Error::Cancelled { .. })));
+        assert_matches!(action.join().unwrap(), Err(Error::Cancelled { .. }));
     });
     assert_eq!(sc.parallelize(0..10).count(), Ok(10));
 }
@@ -217,10 +218,10 @@ fn a_task_that_outlives_its_context_takes_it_down_on_its_own_thread() {
         assert!(is_stubborn);
         task_gate.wait();
     });
-    assert!(matches!(rdd.count(), Err(Error::TaskFailed { .. })));
+    assert_matches!(rdd.count(), Err(Error::TaskFailed { .. }));
     drop((rdd, sc));
     gate.wait();
-    assert!(matches!(events.iter().last(), Some(Event::ApplicationEnded { .. })));
+    assert_matches!(events.iter().last(), Some(Event::ApplicationEnded { .. }));
 }
 
 #[test]
@@ -264,7 +265,7 @@ fn listeners_see_a_whole_job_before_its_action_returns_and_one_that_panics_does_
         names,
         [&["application_started", "executor_added", "job_started"][..], &stage, &stage, &["job_ended"]].concat()
     );
-    assert!(matches!(events.last(), Some(Event::JobEnded { outcome: Outcome::Succeeded, .. })));
+    assert_matches!(events.last(), Some(Event::JobEnded { outcome: Outcome::Succeeded, .. }));
     assert_eq!(serde_json::from_value::<Vec<Event>>(stored).unwrap(), events);
 }
 

@@ -1,5 +1,7 @@
 //! Concurrent jobs, the stages that they share, and cancellation.
 
+use std::assert_matches;
+
 use firesteel_dag_scheduler::{Outcome, Policy};
 use firesteel_rdd_core::{Error, TaskFailure};
 
@@ -76,7 +78,7 @@ fn cancelling_during_a_retry_kills_the_tasks_of_both_attempts() {
     s.stop(old);
     assert!(s.is_running(job));
     s.stop(new);
-    assert!(matches!(s.result(job), Err(Error::Cancelled { .. })));
+    assert_matches!(s.result(job), Err(Error::Cancelled { .. }));
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn a_cancelled_job_does_not_wait_long_for_a_task_that_will_not_stop() {
     let [stubborn] = s.launched();
     s.cancel(job);
     s.wait(Policy::cluster().kill_wait);
-    assert!(matches!(s.result(job), Err(Error::Cancelled { .. })));
+    assert_matches!(s.result(job), Err(Error::Cancelled { .. }));
 
     s.succeed(stubborn);
     assert_eq!(s.removed, [stubborn.output()]);

@@ -1,6 +1,7 @@
 //! Where the UI listens, and whom it answers.
 
 use std::{
+    assert_matches,
     net::{TcpListener, TcpStream},
     time::Duration,
 };
@@ -41,7 +42,7 @@ fn a_request_with_no_token_or_from_another_origin_gets_nothing_and_cancels_nothi
     assert_eq!(site.api("jobs/0")["status"], "running");
 
     assert_eq!(client().post(&cancel).header("origin", origin).send_empty().unwrap().status(), 204);
-    assert!(matches!(job.join().unwrap(), Err(Error::Cancelled { .. })));
+    assert_matches!(job.join().unwrap(), Err(Error::Cancelled { .. }));
     assert_eq!(site.api("jobs/0")["status"], "cancelled");
 }
 
@@ -70,7 +71,7 @@ fn a_connection_past_the_limit_waits_its_turn_and_jobs_go_on() {
     let address = site.url.split('/').nth(2).unwrap();
     let idle: Vec<_> = (0..64).map(|_| TcpStream::connect(address).unwrap()).collect();
     let impatient = client().get(&site.url).config().timeout_global(Some(Duration::from_millis(300))).build();
-    assert!(matches!(impatient.call(), Err(ureq::Error::Timeout(_))));
+    assert_matches!(impatient.call(), Err(ureq::Error::Timeout(_)));
     assert_eq!(sc.range(0..10).count().unwrap(), 10);
     drop(idle);
     assert_eq!(site.api("jobs/0")["status"], "succeeded");

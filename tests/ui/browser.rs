@@ -4,6 +4,8 @@
 #[path = "../../examples/group_by_test.rs"]
 mod group_by_test;
 
+use std::assert_matches;
+
 use firesteel::Error;
 use serde_json::json;
 
@@ -110,7 +112,7 @@ fn a_page_follows_a_job_cancels_it_and_notices_the_end_of_the_program() {
     browser.click("#jobs button");
     browser.answer("accept");
     wait_until("its end shows", || browser.texts("#jobs .status") == ["cancelled"]);
-    assert!(matches!(job.join().unwrap(), Err(Error::Cancelled { .. })));
+    assert_matches!(job.join().unwrap(), Err(Error::Cancelled { .. }));
 
     drop(sc);
     wait_until("the page notices", || browser.texts("#state").concat().contains("has ended"));

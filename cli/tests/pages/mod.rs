@@ -1,6 +1,7 @@
 //! The pages that the command serves.
 
 use std::{
+    assert_matches,
     fs::{self, File},
     io::{BufRead, BufReader},
     time::SystemTime,
@@ -55,5 +56,5 @@ fn the_masters_page_lists_its_agents_for_whoever_has_the_token() {
     assert!(page.contains("&lt;i&gt;anvil") && page.contains("0 of 3"), "{page}");
     assert!(get(&format!("{url}api/cluster")).unwrap().contains(r#""total":{"cpus":3,"memory":1073741824}"#));
     let without_token = url.trim_end_matches('/').rsplit_once('/').unwrap().0;
-    assert!(matches!(get(without_token), Err(ureq::Error::StatusCode(403))));
+    assert_matches!(get(without_token), Err(ureq::Error::StatusCode(403)));
 }

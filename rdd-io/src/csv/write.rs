@@ -1,6 +1,6 @@
 //! From the user's type to a row. `None` is an empty cell and an empty string is `""`, so both read back.
 
-use std::{fmt::Display, io, ops::Range};
+use std::{fmt::Display, fmt::NumBuffer, io, ops::Range};
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -109,10 +109,10 @@ impl<'a> RowWriter<'a> {
             Scalar::Null if self.is_some => return Err(self.refusal("`Some` of nothing would read back as `None`")),
             Scalar::Null => self.put(self.dialect.null.as_deref().unwrap_or_default()),
             Scalar::Bool(value) => self.value(if value { "true" } else { "false" })?,
-            Scalar::Signed(value) => self.value(itoa::Buffer::new().format(value))?,
-            Scalar::Unsigned(value) => self.value(itoa::Buffer::new().format(value))?,
-            Scalar::WideSigned(value) => self.value(itoa::Buffer::new().format(value))?,
-            Scalar::WideUnsigned(value) => self.value(itoa::Buffer::new().format(value))?,
+            Scalar::Signed(value) => self.value(value.format_into(&mut NumBuffer::new()))?,
+            Scalar::Unsigned(value) => self.value(value.format_into(&mut NumBuffer::new()))?,
+            Scalar::WideSigned(value) => self.value(value.format_into(&mut NumBuffer::new()))?,
+            Scalar::WideUnsigned(value) => self.value(value.format_into(&mut NumBuffer::new()))?,
             Scalar::F32(value) => self.float(zmij::Buffer::new().format(value), value.is_finite())?,
             Scalar::F64(value) => self.float(zmij::Buffer::new().format(value), value.is_finite())?,
             Scalar::Text(text) => self.text(text)?,

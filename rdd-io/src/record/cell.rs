@@ -1,6 +1,6 @@
 //! One value that is written as text: a CSV cell, or the value in a folder's name.
 
-use std::{fmt::Display, str::FromStr};
+use std::{fmt::Display, fmt::NumBuffer, str::FromStr};
 
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 
@@ -74,9 +74,13 @@ impl<'de> Deserializer<'de> for Cell<'_> {
             visitor.visit_str(text)
         } else if let Ok(value) = text.parse() {
             visitor.visit_bool(value)
-        } else if let Some(value) = text.parse().ok().filter(|&value: &u64| itoa::Buffer::new().format(value) == text) {
+        } else if let Some(value) =
+            text.parse().ok().filter(|&value: &u64| value.format_into(&mut NumBuffer::new()) == text)
+        {
             visitor.visit_u64(value)
-        } else if let Some(value) = text.parse().ok().filter(|&value: &i64| itoa::Buffer::new().format(value) == text) {
+        } else if let Some(value) =
+            text.parse().ok().filter(|&value: &i64| value.format_into(&mut NumBuffer::new()) == text)
+        {
             visitor.visit_i64(value)
         } else if let Some(value) =
             text.parse().ok().filter(|&value: &f64| value.is_finite() && zmij::Buffer::new().format(value) == text)

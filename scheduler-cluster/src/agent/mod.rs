@@ -6,7 +6,7 @@ pub(crate) mod lone;
 mod output;
 mod supervisor;
 
-use std::{collections::HashMap, convert::Infallible, io, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, io, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
 pub(crate) use exit::advice;
 use firesteel_rdd_core::{Error, Result, Secret, Settings};
@@ -86,7 +86,7 @@ impl Agent {
         let books = Arc::new(Mutex::new(Books::default()));
         let (mut backoff, mut has_registered) = (Backoff::default(), false);
         loop {
-            let Err::<Infallible, io::Error>(error) = async {
+            let Err::<!, io::Error>(error) = async {
                 let mut connection = transport.connect(&self.master).await?;
                 connection.send(&MasterHello::Agent(id)).await?;
                 let (master, mut launches) = connection.split();

@@ -1,6 +1,6 @@
 //! Giving executors back while the driver has nothing for them to do.
 
-use std::{convert::Infallible, time::Duration};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
@@ -35,7 +35,7 @@ impl Activity {
         }
     }
 
-    pub(super) async fn give_back_after(&self, timeout: Duration, roster: &Roster) -> Infallible {
+    pub(super) async fn give_back_after(&self, timeout: Duration, roster: &Roster) -> ! {
         loop {
             let idle_for = self.let_go_if_idle(timeout, roster);
             if idle_for >= timeout {

@@ -23,7 +23,7 @@ pub struct LocalCluster {
 }
 
 struct Parts {
-    master: JoinSet<std::convert::Infallible>,
+    master: JoinSet<!>,
     agent: Agent,
     bidder: Box<Standalone>,
 }

@@ -1,6 +1,6 @@
 //! Getting executors from a master's offers: a [`Bidder`] with a socket and a clock.
 
-use std::{convert::Infallible, io};
+use std::io;
 
 use async_trait::async_trait;
 use firesteel_dag_scheduler::ExecutorLoss;
@@ -128,10 +128,10 @@ impl MasterAddress {
         format!("cannot use the master at {}: {error}", self.address)
     }
 
-    async fn stay_connected(&self, mut first: Option<Connection>, events: UnboundedSender<FromMaster>) -> Infallible {
+    async fn stay_connected(&self, mut first: Option<Connection>, events: UnboundedSender<FromMaster>) -> ! {
         let mut backoff = Backoff::default();
         loop {
-            let Err::<Infallible, io::Error>(error) = async {
+            let Err::<!, io::Error>(error) = async {
                 let mut connection = match first.take() {
                     Some(connection) => connection,
                     None => self.connect().await?,

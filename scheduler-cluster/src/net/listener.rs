@@ -1,6 +1,6 @@
 //! Accepting connections, with a bound on what strangers can use up.
 
-use std::{convert::Infallible, fmt::Display, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt::Display, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use firesteel_rdd_core::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -36,7 +36,7 @@ impl Listener {
     }
 
     /// Runs `handle` on each connection that passes the handshake. Dropping the future closes them all.
-    pub(crate) async fn serve<F>(self, handle: impl Fn(Connection) -> F + Clone + Send + 'static) -> Infallible
+    pub(crate) async fn serve<F>(self, handle: impl Fn(Connection) -> F + Clone + Send + 'static) -> !
     where
         F: Future<Output = io::Result<()>> + Send,
     {

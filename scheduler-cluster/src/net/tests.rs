@@ -1,4 +1,5 @@
 use std::{
+    assert_matches,
     io::{self, ErrorKind},
     net::SocketAddr,
     sync::{
@@ -102,7 +103,7 @@ async fn an_oversized_frame_or_message_closes_the_connection() {
         let _ = connection.write_raw(bytes).await;
         let _ = connection.flush().await;
         let kind = connection.receive::<ByteBuf>().await.unwrap_err().kind();
-        assert!(matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset), "{kind}");
+        assert_matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset);
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, time::Duration};
+use std::{assert_matches, collections::BTreeMap, time::Duration};
 
 use firesteel_rdd_core::ExecutorId;
 
@@ -275,7 +275,7 @@ fn hopeless() -> Cluster {
     cluster.agent(1, resources(1, 1));
     cluster.bidder(A, Appetite::default());
     (1..=3).for_each(|id| cluster.end(key(A, id), "no room"));
-    assert!(matches!(cluster.notices.last(), Some(BidderCommand::Hopeless(_))));
+    assert_matches!(cluster.notices.last(), Some(BidderCommand::Hopeless(_)));
     cluster
 }
 

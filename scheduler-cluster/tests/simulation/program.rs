@@ -6,7 +6,6 @@
 
 use std::{
     collections::BTreeMap,
-    convert::Infallible,
     sync::mpsc::{Receiver, channel},
 };
 
@@ -203,7 +202,7 @@ impl Program {
         let mut done: Vec<Vec<Data>> = Vec::new();
         for node in 0..=*last {
             let read = |input| {
-                Ok::<_, Infallible>(match input {
+                Ok::<_, !>(match input {
                     Input::Partition(parent, partition) => done[parent][partition].clone(),
                     Input::MapOutput(map) => {
                         let toss = tosses.get(&(node, map)).map_or(0, |&&toss| toss);

@@ -32,11 +32,11 @@ impl Process {
     }
 
     pub fn stdout(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.outputs[0]).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(&self.outputs[0]).unwrap())
     }
 
     pub fn stderr(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.outputs[1]).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(&self.outputs[1]).unwrap())
     }
 
     /// The rest of the first whole line of standard error that has this text.

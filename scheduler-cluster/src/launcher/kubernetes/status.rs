@@ -102,6 +102,8 @@ fn text(field: &Option<String>) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use serde_json::{Value, json};
 
     use super::*;
@@ -134,7 +136,7 @@ mod tests {
     fn a_pod_ends_with_its_executor_whatever_its_sidecars_do() {
         let crash = json!({"terminated": {"exitCode": 1, "message": "no driver\n"}});
         assert_eq!(judge(&with_container("executor", crash.clone())), ended("Pod p exited with 1: no driver", true));
-        assert!(matches!(judge(&with_container("sidecar", crash)), Verdict::Alive(Delay::Usual(_))));
+        assert_matches!(judge(&with_container("sidecar", crash)), Verdict::Alive(Delay::Usual(_)));
     }
 
     #[test]
@@ -147,9 +149,9 @@ mod tests {
     #[test]
     fn only_an_image_that_can_never_come_ends_the_wait() {
         let waiting = |reason| judge(&with_container("executor", json!({"waiting": {"reason": reason}})));
-        assert!(matches!(waiting("ContainerCreating"), Verdict::Alive(Delay::Usual(_))));
-        assert!(matches!(waiting("ImagePullBackOff"), Verdict::Alive(Delay::Stuck(_))));
-        assert!(matches!(waiting("CreateContainerConfigError"), Verdict::Alive(Delay::Stuck(_))));
-        assert!(matches!(waiting("InvalidImageName"), Verdict::Ended(_)));
+        assert_matches!(waiting("ContainerCreating"), Verdict::Alive(Delay::Usual(_)));
+        assert_matches!(waiting("ImagePullBackOff"), Verdict::Alive(Delay::Stuck(_)));
+        assert_matches!(waiting("CreateContainerConfigError"), Verdict::Alive(Delay::Stuck(_)));
+        assert_matches!(waiting("InvalidImageName"), Verdict::Ended(_));
     }
 }
