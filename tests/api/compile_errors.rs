@@ -9,25 +9,34 @@ use std::{
     process::Command,
 };
 
+fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path())
+}
+
+/// The folders of all that cargo has built, which it names `PACKAGE/HASH/out`.
+fn output_folders() -> Vec<PathBuf> {
+    let test = env::current_exe().unwrap();
+    entries(test.ancestors().nth(4).unwrap()).flat_map(entries).map(|unit| unit.join("out")).collect()
+}
+
 /// Other feature sets may have left builds of their own, but the newest cannot be stale.
-fn newest_library(folder: &Path) -> PathBuf {
+fn newest_library(folders: &[PathBuf]) -> PathBuf {
     let is_library = |name: &str| name.starts_with("libfiresteel-") && name.ends_with(".rlib");
-    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
-    let libraries = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_library));
-    libraries.max_by_key(|entry| entry.metadata().unwrap().modified().unwrap()).expect("the library is built").path()
+    let libraries =
+        folders.iter().flat_map(entries).filter(|path| is_library(&path.file_name().unwrap().to_string_lossy()));
+    libraries.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).expect("the library is built")
 }
 
 #[test]
 fn each_mistake_is_refused_with_its_cause() {
-    let (test, scratch) = (env::current_exe().unwrap(), tempfile::tempdir().unwrap());
-    let dependencies = test.parent().unwrap();
-    let mistakes = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/mistakes")).unwrap();
+    let (folders, scratch) = (output_folders(), tempfile::tempdir().unwrap());
+    let metadata = newest_library(&folders).with_extension("rmeta");
     let mut checked = 0;
-    for path in mistakes.map(|entry| entry.unwrap().path()) {
+    for path in entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/mistakes")) {
         let output = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
             .args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "-Dunused-must-use"])
-            .arg(format!("--extern=firesteel={}", newest_library(dependencies).display()))
-            .arg(format!("-Ldependency={}", dependencies.display()))
+            .arg(format!("--extern=firesteel={}", metadata.display()))
+            .args(folders.iter().map(|folder| format!("-Ldependency={}", folder.display())))
             .arg(format!("--out-dir={}", scratch.path().display()))
             .arg(&path)
             .output()

@@ -32,7 +32,9 @@ fn within_on(master: &str, budget: u64, slack: u64, job: impl FnOnce(&Context)) 
         job(&firesteel::builder().master(master).memory(budget).build().unwrap());
         drop(running);
         let peak = sampler.join().unwrap();
-        assert!((1..budget + budget / 4 + slack).contains(&peak), "the peak was {} MiB", peak / MIB);
+        let limit = budget + budget / 4 + slack;
+        println!("the peak was {} MiB of {}", peak / MIB, limit / MIB);
+        assert!((1..limit).contains(&peak));
     });
 }
 

@@ -2,8 +2,6 @@
 
 use std::{cmp::Ordering, collections::VecDeque};
 
-use itertools::Itertools;
-
 use super::spool::Spool;
 use crate::{
     batch::Batch,
@@ -37,6 +35,7 @@ pub struct ExternalSorter<'a, T, F> {
     size: usize,
     largest_record: usize,
     memory: Reservation,
+    spool: Spool<'a, T>,
     runs: VecDeque<Vec<Block>>,
 }
 
@@ -44,7 +43,8 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
     /// A sorter that holds nothing yet.
     pub fn new(space: &'a Workspace, compare: F) -> Self {
         let (records, runs) = Default::default();
-        Self { space, compare, records, size: 0, largest_record: 1, memory: space.work_memory(), runs }
+        let (memory, spool) = (space.work_memory(), Spool::new(space));
+        Self { space, compare, records, size: 0, largest_record: 1, memory, spool, runs }
     }
 
     /// Adds a record.
@@ -61,9 +61,8 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
     #[cold]
     fn spill(&mut self) -> Result<()> {
         self.records.sort_unstable_by(&self.compare);
-        let mut run = Spool::new(self.space);
-        self.records.drain(..).try_for_each(|record| run.push(&record))?;
-        self.runs.push_back(run.finish()?);
+        self.records.drain(..).try_for_each(|record| self.spool.push(&record))?;
+        self.runs.push_back(self.spool.finish()?);
         self.size = 0;
         Ok(())
     }
@@ -81,11 +80,11 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
         self.records = Vec::new();
         self.memory.set(fan_in.min(self.runs.len()) * self.largest_record);
         while self.runs.len() > fan_in {
-            let mut merged = Spool::new(self.space);
-            self.merge(fan_in.min(self.runs.len() - fan_in + 1), |record| merged.push(&record))?;
-            self.runs.push_back(merged.finish()?);
+            let oldest = self.runs.drain(..fan_in.min(self.runs.len() - fan_in + 1));
+            merge(oldest, &self.compare, |record| self.spool.push(&record))?;
+            self.runs.push_back(self.spool.finish()?);
         }
-        self.merge(self.runs.len(), emit)
+        merge(self.runs.drain(..), &self.compare, emit)
     }
 
     /// Like [`drain`](Self::drain), a few kilobytes at a time, for a visitor that takes them all.
@@ -97,18 +96,29 @@ impl<'a, T: Record, F: Fn(&T, &T) -> Ordering> ExternalSorter<'a, T, F> {
         self.drain(|record| batch.push(record, visit))?;
         batch.hand_to(visit)
     }
+}
 
-    /// Merges the `count` oldest runs.
-    fn merge<E: From<Error>>(&mut self, count: usize, mut emit: impl FnMut(T) -> Result<(), E>) -> Result<(), E> {
-        let runs = self.runs.drain(..count).map(|blocks| {
-            let mut cursor = Cursor::new(blocks);
-            // The box keeps the merge's heap entries small.
-            std::iter::from_fn(move || cursor.next().map_err(Box::new).transpose())
-        });
-        let is_before = |a: &Result<T, _>, b: &Result<T, _>| match (a, b) {
-            (Ok(a), Ok(b)) => (self.compare)(a, b).is_lt(),
-            _ => a.is_err(),
-        };
-        runs.kmerge_by(is_before).try_for_each(|record| emit(record.map_err(|error| *error)?))
+/// Merges sorted runs. Unlike itertools' `kmerge`, it is rid of a record before it reads the next, which matters when
+/// each is a good part of the budget.
+fn merge<T: Record, E: From<Error>>(
+    runs: impl Iterator<Item = Vec<Block>>,
+    compare: &impl Fn(&T, &T) -> Ordering,
+    mut emit: impl FnMut(T) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut cursors: Vec<_> = runs.map(Cursor::new).collect();
+    let count = cursors.len();
+    // The first record of each run, with the run's number. The least is last.
+    let mut heads: Vec<(T, usize)> = Vec::new();
+    let mut advance = |run: usize, heads: &mut Vec<_>| -> Result<()> {
+        if let Some(record) = cursors[run].next()? {
+            heads.insert(heads.partition_point(|(head, _)| compare(head, &record).is_ge()), (record, run));
+        }
+        Ok(())
+    };
+    (0..count).try_for_each(|run| advance(run, &mut heads))?;
+    while let Some((record, run)) = heads.pop() {
+        emit(record)?;
+        advance(run, &mut heads)?;
     }
+    Ok(())
 }

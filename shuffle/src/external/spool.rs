@@ -7,7 +7,7 @@ use crate::{
     workspace::Workspace,
 };
 
-/// Spills records to a file of their own.
+/// Spills records to a file of their own, and then perhaps more to another.
 pub(super) struct Spool<'a, T> {
     space: &'a Workspace,
     encoder: BlockEncoder<T>,
@@ -32,8 +32,10 @@ impl<'a, T: Record> Spool<'a, T> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<Vec<Block>> {
+    /// Ends the file. The encoder stays, since a new one would read a record back again, which may be a large one.
+    pub(super) fn finish(&mut self) -> Result<Vec<Block>> {
         self.encoder.finish().map_or(Ok(()), |block| self.write(&block))?;
-        Ok(self.blocks)
+        self.file = BlockFile::new(self.space.scratch(), "spill");
+        Ok(std::mem::take(&mut self.blocks))
     }
 }

@@ -31,7 +31,7 @@ impl<T: Record> Tape<T> {
             }
             Ok(tail.get_or_insert_with(|| Spool::new(space)).push(&record)?)
         })?;
-        Ok(Self { head, tail: tail.map(Spool::finish).transpose()?.unwrap_or_default(), _memory: memory })
+        Ok(Self { head, tail: tail.as_mut().map(Spool::finish).transpose()?.unwrap_or_default(), _memory: memory })
     }
 
     /// Visits the records in order, many at a time where they are in memory.

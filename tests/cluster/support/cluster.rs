@@ -14,9 +14,9 @@ pub const SECRET: &str = "a-secret-for-tests-and-nothing-else";
 
 /// The `firesteel` command, with the tests' secret.
 pub fn command() -> Command {
-    let path = env::current_exe().unwrap().parent().unwrap().with_file_name("firesteel");
-    assert!(path.exists(), "{} is missing: run `cargo build -p firesteel-cli`", path.display());
-    let mut command = Command::new(path);
+    // Cargo says where a command is only to the tests of its own package.
+    let path = env::current_exe().unwrap().ancestors().map(|folder| folder.join("firesteel")).find(|it| it.is_file());
+    let mut command = Command::new(path.expect("the command is missing: run `cargo build -p firesteel-cli`"));
     command.env("FIRESTEEL_SECRET", SECRET);
     command
 }
