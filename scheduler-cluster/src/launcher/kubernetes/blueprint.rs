@@ -135,14 +135,24 @@ fn set_resources(container: &mut Container, cpus: u32, settings: &Settings) -> R
     }
     // Memory always has a limit. With none, each executor would take half of its node for its budget.
     if !limits.contains_key("memory") {
-        let limit = match (requests.get("memory"), settings.cluster.k8s_memory_limit.or(settings.memory)) {
-            (Some(request), None) => request.clone(),
+        let limit = match (requests.get("memory"), settings.cluster.k8s_memory_limit) {
+            (Some(request), None) => request_as_limit(request, settings)?,
             _ => memory_limit(cpus, settings)?,
         };
         requests.entry("memory".to_owned()).or_insert_with(|| limit.clone());
         limits.insert("memory".to_owned(), limit);
     }
     Ok(())
+}
+
+fn request_as_limit(request: &Quantity, settings: &Settings) -> Result<Quantity, String> {
+    match (request.0.parse(), settings.memory) {
+        (Ok(ByteSize(limit)), Some(budget)) if limit <= budget => Err(format!(
+            "the Pod template's request for {} of memory is also its limit, so must be more than FIRESTEEL_MEMORY",
+            request.0
+        )),
+        _ => Ok(request.clone()),
+    }
 }
 
 fn memory_limit(cpus: u32, settings: &Settings) -> Result<Quantity, String> {
@@ -213,6 +223,10 @@ mod tests {
         };
         let mut settings = Settings::default();
         assert_eq!(memory(&settings), ["4Gi", "4Gi"]);
+        for budget in [1 << 30, 3 << 30] {
+            settings.memory = Some(budget);
+            assert_eq!(memory(&settings), ["4Gi", "4Gi"]);
+        }
         settings.memory = Some(6 << 30);
         assert!(executor_pod(template, &settings).unwrap_err().contains("must be more than FIRESTEEL_MEMORY"));
         settings.cluster.k8s_memory_limit = Some(8 << 30);
